@@ -1,0 +1,156 @@
+//! Checked expressions. Types and units are gone by now: every value is an `f64`, a truth is 1 or 0,
+//! and a symbol is its index.
+
+mod operator;
+mod table;
+
+pub use operator::{Binary, Unary};
+use std::sync::Arc;
+pub use table::Table;
+
+/// An expression with `const`s, `let`s and functions expanded. The constructors fold constants.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Number(f64),
+    Leaf(Leaf),
+    Unary(Unary, Arc<Expr>),
+    Binary(Binary, Arc<[Expr; 2]>),
+    /// Condition, value if true, value if false.
+    If(Arc<[Expr; 3]>),
+    Lookup(Arc<Table>, Arc<Expr>),
+}
+
+/// A value that an expression reads. Indices point into the net's lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Leaf {
+    Param(usize),
+    Place(usize),
+    Var(usize),
+    Input(usize),
+    Now,
+    /// One of a sensor's measures; only in that sensor's formula.
+    Measure(usize),
+}
+
+/// The values of the leaves. Whatever an expression does not read may be left empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scope<'a> {
+    pub params: &'a [f64],
+    pub marking: &'a [u32],
+    pub vars: &'a [f64],
+    pub inputs: &'a [f64],
+    pub now: f64,
+    pub measures: &'a [f64],
+}
+
+impl Scope<'_> {
+    #[inline]
+    pub fn get(&self, leaf: Leaf) -> f64 {
+        match leaf {
+            Leaf::Param(index) => self.params[index],
+            Leaf::Place(index) => f64::from(self.marking[index]),
+            Leaf::Var(index) => self.vars[index],
+            Leaf::Input(index) => self.inputs[index],
+            Leaf::Now => self.now,
+            Leaf::Measure(index) => self.measures[index],
+        }
+    }
+}
+
+impl Expr {
+    pub const TRUE: Expr = Expr::Number(1.0);
+
+    pub fn unary(op: Unary, operand: Expr) -> Expr {
+        match operand {
+            Expr::Number(x) => Expr::Number(op.apply(x)),
+            _ => Expr::Unary(op, Arc::new(operand)),
+        }
+    }
+
+    pub fn binary(op: Binary, left: Expr, right: Expr) -> Expr {
+        use Binary::{Add, And, Div, Mul, Or, Sub};
+        match (op, left.as_number(), right.as_number()) {
+            (_, Some(x), Some(y)) => Expr::Number(op.apply(x, y)),
+            (And | Mul, Some(0.0), _) | (And | Mul, _, Some(0.0)) => Expr::Number(0.0),
+            (Or, Some(x), _) | (Or, _, Some(x)) if x != 0.0 => Expr::TRUE,
+            (Add, Some(0.0), _) | (Mul, Some(1.0), _) => right,
+            (Add | Sub, _, Some(0.0)) | (Mul | Div, _, Some(1.0)) => left,
+            _ => Expr::Binary(op, Arc::new([left, right])),
+        }
+    }
+
+    pub fn choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
+        match condition.as_number() {
+            Some(0.0) => otherwise,
+            Some(_) => then,
+            None => Expr::If(Arc::new([condition, then, otherwise])),
+        }
+    }
+
+    pub fn lookup(table: Arc<Table>, argument: Expr) -> Expr {
+        match argument {
+            Expr::Number(x) => Expr::Number(table.at(x)),
+            _ => Expr::Lookup(table, Arc::new(argument)),
+        }
+    }
+
+    pub fn as_number(&self) -> Option<f64> {
+        match self {
+            Expr::Number(x) => Some(*x),
+            _ => None,
+        }
+    }
+
+    pub fn eval(&self, scope: &Scope) -> f64 {
+        match self {
+            Expr::Number(x) => *x,
+            Expr::Leaf(leaf) => scope.get(*leaf),
+            Expr::Unary(op, operand) => op.apply(operand.eval(scope)),
+            Expr::Binary(op, operands) => op.apply(operands[0].eval(scope), operands[1].eval(scope)),
+            Expr::If(parts) => parts[if parts[0].holds(scope) { 1 } else { 2 }].eval(scope),
+            Expr::Lookup(table, argument) => table.at(argument.eval(scope)),
+        }
+    }
+
+    /// Evaluates a condition.
+    pub fn holds(&self, scope: &Scope) -> bool {
+        self.eval(scope) != 0.0
+    }
+
+    /// Replaces the leaves for which `replacement` has an answer, and folds the result.
+    pub fn substitute(&self, replacement: &impl Fn(Leaf) -> Option<Expr>) -> Expr {
+        let inner = |expr: &Expr| expr.substitute(replacement);
+        match self {
+            Expr::Number(_) => self.clone(),
+            Expr::Leaf(leaf) => replacement(*leaf).unwrap_or_else(|| self.clone()),
+            Expr::Unary(op, operand) => Expr::unary(*op, inner(operand)),
+            Expr::Binary(op, operands) => Expr::binary(*op, inner(&operands[0]), inner(&operands[1])),
+            Expr::If(parts) => Expr::choose(inner(&parts[0]), inner(&parts[1]), inner(&parts[2])),
+            Expr::Lookup(table, argument) => Expr::lookup(table.clone(), inner(argument)),
+        }
+    }
+
+    pub fn children(&self) -> &[Expr] {
+        match self {
+            Expr::Number(_) | Expr::Leaf(_) => &[],
+            Expr::Unary(_, operand) | Expr::Lookup(_, operand) => std::slice::from_ref(operand),
+            Expr::Binary(_, operands) => &operands[..],
+            Expr::If(parts) => &parts[..],
+        }
+    }
+
+    pub fn for_each_leaf(&self, visit: &mut impl FnMut(Leaf)) {
+        match self {
+            Expr::Leaf(leaf) => visit(*leaf),
+            _ => self.children().iter().for_each(|child| child.for_each_leaf(visit)),
+        }
+    }
+
+    /// Whether any leaf is `wanted`.
+    pub fn reads(&self, wanted: &impl Fn(Leaf) -> bool) -> bool {
+        match self {
+            Expr::Leaf(leaf) => wanted(*leaf),
+            _ => self.children().iter().any(|child| child.reads(wanted)),
+        }
+    }
+}

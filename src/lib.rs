@@ -1,0 +1,11 @@
+//! Virtual stochastic sensors: what happened out of sight, from a stochastic Petri net and a log.
+//!
+//! The modules form a pipeline, and each imports only from those listed before it.
+
+pub mod diagnostic;
+
+pub mod expr;
+
+pub mod net;
+
+pub mod trace;

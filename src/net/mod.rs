@@ -1,0 +1,189 @@
+//! The flat net that checking produces: no components, loops, arrays or units, but every span.
+//!
+//! All times are in the model's unit.
+
+mod distribution;
+mod layout;
+mod sensor;
+mod transition;
+
+use crate::diagnostic::Span;
+use crate::expr::Expr;
+pub use distribution::{Distribution, Family};
+pub use layout::{Condition, Layout, SymbolSource, TimeForm};
+pub use sensor::{Event, Measure, Sensor};
+pub use transition::{Emission, Outcome, Race, Timing, Tokens, Transition};
+
+pub type ParamId = usize;
+pub type InputId = usize;
+pub type SymbolId = usize;
+pub type PlaceId = usize;
+pub type VarId = usize;
+pub type TransitionId = usize;
+pub type ColumnId = usize;
+
+/// A checked model. Lists are in the order of writing.
+#[derive(Clone, Debug, Default)]
+pub struct Net {
+    pub doc: String,
+    pub time_unit: Option<TimeUnit>,
+    /// What the log's stamps are rounded to.
+    pub resolution: Option<f64>,
+    pub params: Vec<Param>,
+    pub inputs: Vec<Input>,
+    pub symbols: Vec<Symbol>,
+    pub places: Vec<Place>,
+    pub vars: Vec<Var>,
+    pub transitions: Vec<Transition>,
+    pub initial: Initial,
+    /// The measured columns: those of `observe` and of `with`.
+    pub columns: Vec<Column>,
+    pub observations: Vec<Measurement>,
+    /// The `let`s that have a number or a truth as their value, for `--show`.
+    pub lets: Vec<Let>,
+    pub sensors: Vec<Sensor>,
+    pub scenarios: Vec<Scenario>,
+    pub layout: Layout,
+}
+
+impl Net {
+    pub fn param_values(&self) -> Vec<f64> {
+        self.params.iter().map(|param| param.value).collect()
+    }
+}
+
+/// What every declaration has.
+#[derive(Clone, Debug, Default)]
+pub struct Name {
+    /// In full, as in `desk[1].busy`.
+    pub text: String,
+    pub doc: String,
+    pub span: Span,
+}
+
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeUnit {
+    Milliseconds,
+    Seconds,
+    Minutes,
+    Hours,
+    Days,
+    Weeks,
+    Years,
+}
+
+impl TimeUnit {
+    pub fn seconds(self) -> f64 {
+        match self {
+            TimeUnit::Milliseconds => 1e-3,
+            TimeUnit::Seconds => 1.0,
+            TimeUnit::Minutes => 60.0,
+            TimeUnit::Hours => 3600.0,
+            TimeUnit::Days => 86_400.0,
+            TimeUnit::Weeks => 7.0 * 86_400.0,
+            TimeUnit::Years => 365.25 * 86_400.0,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: Name,
+    pub value: f64,
+    /// What its type and its `in` clause allow; an open side is infinite.
+    pub bounds: (f64, f64),
+    /// Where the value is written.
+    pub value_span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: Name,
+    pub source: InputSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InputSource {
+    Column(CellKind),
+    Hour,
+    Weekday,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: Name,
+    pub kind: CellKind,
+}
+
+/// What the cells of a column hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CellKind {
+    Real,
+    Int,
+    Bool,
+    Symbol,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: Name,
+    /// How the log spells it, with `*` for any text; `None` for the symbol declared as `else`.
+    pub spelling: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub name: Name,
+    pub tokens: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Var {
+    pub name: Name,
+    /// `fixed` for a known start.
+    pub start: Distribution,
+    pub rate: Option<Expr>,
+}
+
+/// How a trace begins, beyond the places' own tokens.
+#[derive(Clone, Debug, Default)]
+pub struct Initial {
+    /// Independent choices, each of which adds tokens once.
+    pub choices: Vec<Vec<Outcome>>,
+    pub start: Option<(Start, Span)>,
+    pub ages: Vec<(TransitionId, Expr)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Fresh,
+    Steady,
+}
+
+/// The law of a column's cell.
+#[derive(Clone, Debug)]
+pub struct Measurement {
+    pub column: ColumnId,
+    pub law: Distribution,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Let {
+    pub name: Name,
+    pub value: Expr,
+}
+
+/// A scenario may change consts, so its net comes from checking the model again with it chosen.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: Name,
+    /// Over all scenarios these sum to 1.
+    pub prior: f64,
+}

@@ -1,0 +1,1 @@
+//! Tests through the public interfaces, built as one binary to keep linking short.
