@@ -4,6 +4,8 @@
 
 pub mod diagnostic;
 
+pub mod law;
+
 pub mod expr;
 
 pub mod net;

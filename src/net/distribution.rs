@@ -1,6 +1,8 @@
 //! Distributions whose parameters are still expressions.
 
-use crate::expr::Expr;
+use crate::expr::{Expr, Leaf, Scope};
+use crate::law::{Delay, Law, LawError};
+use smallvec::SmallVec;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Distribution {
@@ -42,4 +44,112 @@ pub enum Family {
     Poisson,
     /// df, location, scale
     StudentT,
+}
+
+impl Distribution {
+    /// The law of a measurement or of a var's start.
+    pub fn law(&self, scope: &Scope) -> Result<Law, LawError> {
+        let values =
+            |exprs: &[Expr]| exprs.iter().map(|expr| expr.eval(scope)).collect::<SmallVec<[f64; 3]>>();
+        match self {
+            Distribution::Family(family, arguments) => family.law(&values(arguments)),
+            Distribution::Histogram { edges, weights } => Law::histogram(&values(edges), &values(weights)),
+            Distribution::Mixture(parts) => {
+                let parts = parts.iter().map(|(part, weight)| Ok((part.law(scope)?, weight.eval(scope))));
+                Law::mixture(parts.collect::<Result<_, LawError>>()?)
+            }
+            Distribution::Choice(outcomes) => {
+                Law::choice(outcomes.iter().map(|(value, chance)| (value.eval(scope), chance.eval(scope))))
+            }
+            Distribution::Case(arms) => {
+                let arm = arms.iter().find(|arm| arm.0.holds(scope));
+                arm.expect("the last condition is always true").1.law(scope)
+            }
+        }
+    }
+
+    /// The law of a clock.
+    pub fn delay(&self, scope: &Scope) -> Result<Delay, LawError> {
+        Delay::new(self.law(scope)?)
+    }
+
+    /// Every expression in it.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Distribution::Family(_, arguments) => arguments.iter().collect(),
+            Distribution::Histogram { edges, weights } => edges.iter().chain(weights).collect(),
+            Distribution::Mixture(parts) => {
+                parts.iter().flat_map(|(part, weight)| part.exprs().into_iter().chain([weight])).collect()
+            }
+            Distribution::Choice(outcomes) => {
+                outcomes.iter().flat_map(|(value, chance)| [value, chance]).collect()
+            }
+            Distribution::Case(arms) => {
+                arms.iter().flat_map(|(condition, arm)| [condition].into_iter().chain(arm.exprs())).collect()
+            }
+        }
+    }
+
+    /// Whether any leaf is `wanted`.
+    pub fn reads(&self, wanted: &impl Fn(Leaf) -> bool) -> bool {
+        self.exprs().iter().any(|expr| expr.reads(wanted))
+    }
+
+    /// Replaces the leaves for which `replacement` has an answer, and drops the arms that this rules out.
+    pub fn substitute(&self, replacement: &impl Fn(Leaf) -> Option<Expr>) -> Distribution {
+        let one = |expr: &Expr| expr.substitute(replacement);
+        let all = |exprs: &[Expr]| exprs.iter().map(one).collect();
+        match self {
+            Distribution::Family(family, arguments) => Distribution::Family(*family, all(arguments)),
+            Distribution::Histogram { edges, weights } => {
+                Distribution::Histogram { edges: all(edges), weights: all(weights) }
+            }
+            Distribution::Mixture(parts) => Distribution::Mixture(
+                parts.iter().map(|(part, weight)| (part.substitute(replacement), one(weight))).collect(),
+            ),
+            Distribution::Choice(outcomes) => Distribution::Choice(
+                outcomes.iter().map(|(value, chance)| (one(value), one(chance))).collect(),
+            ),
+            Distribution::Case(arms) => Distribution::case(
+                arms.iter().map(|(condition, arm)| (one(condition), arm.substitute(replacement))),
+            ),
+        }
+    }
+
+    /// A `case` without the arms that can never be taken. The last condition must be true.
+    pub fn case(arms: impl IntoIterator<Item = (Expr, Distribution)>) -> Distribution {
+        let mut open = Vec::new();
+        for (condition, arm) in arms {
+            match condition.as_number() {
+                Some(0.0) => {}
+                Some(_) if open.is_empty() => return arm,
+                Some(_) => {
+                    open.push((Expr::TRUE, arm));
+                    break;
+                }
+                None => open.push((condition, arm)),
+            }
+        }
+        Distribution::Case(open)
+    }
+}
+
+impl Family {
+    #[inline]
+    pub fn law(self, arguments: &[f64]) -> Result<Law, LawError> {
+        let x = arguments;
+        match self {
+            Family::Exponential => Law::exponential(x[0]),
+            Family::Normal => Law::normal(x[0], x[1]),
+            Family::Uniform => Law::uniform(x[0], x[1]),
+            Family::Weibull => Law::weibull(x[0], x[1]),
+            Family::LogNormal => Law::lognormal(x[0], x[1]),
+            Family::Gamma => Law::gamma(x[0], x[1]),
+            Family::Triangular => Law::triangular(x[0], x[1], x[2]),
+            Family::Fixed => Law::fixed(x[0]),
+            Family::Bernoulli => Law::bernoulli(x[0]),
+            Family::Poisson => Law::poisson(x[0]),
+            Family::StudentT => Law::student_t(x[0], x[1], x[2]),
+        }
+    }
 }

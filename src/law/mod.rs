@@ -1,0 +1,20 @@
+//! Probability laws with numbers for parameters: densities, tails and samples.
+//!
+//! Tails are worked in logarithms, so a clock that is a hundred standard deviations overdue still
+//! has a finite, accurate weight.
+
+mod delay;
+mod error;
+mod measurement;
+mod polyline;
+mod random;
+mod shape;
+mod special;
+#[cfg(test)]
+mod tests;
+
+pub use delay::Delay;
+pub use error::LawError;
+pub use measurement::Law;
+pub use random::Random;
+pub use special::{ln_add, normal_cdf, normal_density, normal_quantile};
