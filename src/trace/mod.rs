@@ -1,8 +1,30 @@
 //! Logs: a reader turns a table into rows bound to a model.
+//!
+//! Bytes become records, records become entries (rows with the log's own times, in the file's order), and a
+//! timeline turns entries in order of time into [`Rows`]. [`read`] sorts in between; a [`Stream`] does not.
 
+mod cell;
+mod clock;
+mod entries;
+mod error;
+mod header;
+mod moment;
+mod parser;
+mod pattern;
+mod reader;
+mod records;
 mod rows;
+mod timeline;
+mod vocabulary;
+mod writer;
 
+pub use clock::Clock;
+pub use error::{Error, Location, Note};
+use jiff::tz::TimeZone;
+pub use reader::{Chunk, Log, Source, Stream, read};
 pub use rows::{Row, Rows};
+pub use vocabulary::matches;
+pub use writer::Writer;
 
 /// One run of the system, as it was logged.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +34,9 @@ pub struct Trace {
     pub opening: Opening,
     /// In order of time. `--end` adds a last row that holds only a time.
     pub rows: Rows,
+    /// Turns model time back into the log's own.
+    pub clock: Clock,
+    pub files: Files,
 }
 
 /// Where model time 0 lies.
@@ -22,4 +47,55 @@ pub enum Opening {
     AtZero,
     /// At the first row, whose event is taken as given and not scored.
     AtFirstRow,
+}
+
+/// What the command line adds to the model's `log` block.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The header of the column that tells traces apart.
+    pub by: Option<String>,
+    /// Names in the model (or `time` or `symbol`), and their headers in the log.
+    pub headers: Vec<(String, String)>,
+    pub start: Option<Start>,
+    /// A time in the log's own form.
+    pub end: Option<String>,
+    /// How to read `01/02/2024`, if the log does not show it.
+    pub dates: Option<DateOrder>,
+    /// Where stamps without an offset were taken.
+    pub zone: Option<TimeZone>,
+    /// The unit of times that are plain numbers, if it is not the model's.
+    pub unit: Option<crate::net::TimeUnit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    FirstRow,
+    /// A time in the log's own form.
+    At(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+/// The files behind a trace. The lines of joined files are numbered on from one to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Files(std::sync::Arc<Vec<(String, u32)>>);
+
+impl Files {
+    /// The true place of a row's `line`.
+    pub fn locate(&self, line: u32) -> Location {
+        match self.0.iter().rfind(|(_, lines_before)| *lines_before < line) {
+            Some((file, lines_before)) => Location { file: file.clone(), line: Some(line - lines_before) },
+            None => {
+                Location { file: self.0.first().map(|file| file.0.clone()).unwrap_or_default(), line: None }
+            }
+        }
+    }
+
+    fn add(&mut self, name: String, lines_before: u32) {
+        std::sync::Arc::make_mut(&mut self.0).push((name, lines_before));
+    }
 }

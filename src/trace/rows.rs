@@ -76,6 +76,18 @@ impl Rows {
         self.cells.extend_from_slice(&later.cells);
     }
 
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.times.reserve(more);
+        self.symbols.reserve(more);
+        self.lines.reserve(more);
+        self.cells.reserve(more * self.width);
+    }
+
+    /// Gives one input the same value in every row.
+    pub(super) fn fill_input(&mut self, input: usize, value: f64) {
+        self.cells.iter_mut().skip(self.measured + input).step_by(self.width).for_each(|cell| *cell = value);
+    }
+
     /// Forgets the first `count` rows.
     pub fn drop_front(&mut self, count: usize) {
         self.times.drain(..count);

@@ -1,0 +1,145 @@
+//! Single cells: numbers, truths, and text as it is compared.
+
+use super::error::{Fault, quote};
+use unicode_normalization::UnicodeNormalization;
+
+/// Reads the numbers of one column, and sees to it that they agree on the decimal mark.
+#[derive(Clone, Debug, Default)]
+pub struct Numbers {
+    has_point: bool,
+    has_comma: bool,
+    /// Whether some comma cannot have been a thousands separator.
+    comma_is_decimal: bool,
+    /// The first cell like `1,234`, and its line.
+    doubtful: Option<(String, u32)>,
+}
+
+impl Numbers {
+    #[inline]
+    pub fn read(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
+        match plain_decimal(cell) {
+            Some((value, has_point)) if !self.has_comma => {
+                self.has_point |= has_point;
+                Ok(value)
+            }
+            _ => self.read_any(cell, line),
+        }
+    }
+
+    fn read_any(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
+        let text = ungrouped(cell);
+        let value = parse(&text).ok_or_else(|| Fault::new(format!("{} is not a number", quote(cell))))?;
+        self.has_point |= text.contains('.');
+        if let Some((whole, fraction)) = text.split_once(',') {
+            let whole = whole.trim_start_matches(['-', '+']);
+            self.has_comma = true;
+            if fraction.len() != 3 || !(1..=3).contains(&whole.len()) || whole.starts_with('0') {
+                self.comma_is_decimal = true;
+            } else if self.doubtful.is_none() {
+                self.doubtful = Some((quote(cell), line));
+            }
+        }
+        if self.has_point && self.has_comma {
+            let message = format!("{} and an earlier number disagree on the decimal mark", quote(cell));
+            return Err(Fault::new(message).help(NO_THOUSANDS));
+        }
+        Ok(value)
+    }
+
+    /// Ends a file. Semicolons between the fields are themselves a sign of decimal commas.
+    pub fn finish(&mut self, separator: u8) -> Result<(), Fault> {
+        match std::mem::take(self) {
+            Numbers { doubtful: Some((cell, line)), comma_is_decimal: false, .. } if separator != b';' => {
+                let message = format!("the comma in {cell} may be a decimal mark or a thousands separator");
+                Err(Fault::new(message).help(NO_THOUSANDS).at(line))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+const NO_THOUSANDS: &str = "export the column with a decimal point and without thousands separators";
+
+/// A finite number with either decimal mark.
+pub fn number(cell: &[u8]) -> Option<f64> {
+    parse(&ungrouped(cell))
+}
+
+fn parse(text: &str) -> Option<f64> {
+    text.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite())
+}
+
+/// Reads up to 15 digits with at most one point. Both the digits and the power of ten are then exact, so their
+/// quotient is the correctly rounded value.
+#[inline]
+fn plain_decimal(cell: &[u8]) -> Option<(f64, bool)> {
+    const POWERS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let (sign, text) = cell.strip_prefix(b"-").map_or((1.0, cell), |rest| (-1.0, rest));
+    let (mut digits, mut point) = (0u64, None);
+    for (index, &byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add(u64::from(byte - b'0')),
+            b'.' if point.is_none() => point = Some(index),
+            _ => return None,
+        }
+    }
+    let decimals = point.map_or(0, |point| text.len() - point - 1);
+    let fits = (1..POWERS.len()).contains(&(text.len() - usize::from(point.is_some())));
+    fits.then(|| (sign * (digits as i64) as f64 / POWERS[decimals], point.is_some()))
+}
+
+/// The cell in plain characters, without the marks that can only be grouping its thousands.
+fn ungrouped(cell: &[u8]) -> String {
+    let text = match str::from_utf8(cell) {
+        Ok(text) if text.is_ascii() => text.to_string(),
+        _ => fold(&String::from_utf8_lossy(cell)).replace('\u{2212}', "-"),
+    };
+    let (whole, fraction) = text.split_at(text.rfind(['.', ',']).unwrap_or(text.len()));
+    let is_grouping = |mark: char| matches!(mark, ' ' | '\'' | '.' | ',') && !fraction.starts_with(mark);
+    if whole.contains(is_grouping) && whole.split(is_grouping).skip(1).all(|group| group.len() == 3) {
+        return whole.replace(is_grouping, "") + fraction;
+    }
+    text
+}
+
+pub fn truth(cell: &[u8]) -> Option<bool> {
+    let among = |words: [&str; 3]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
+    among(["true", "yes", "on"]).then_some(true).or(among(["false", "no", "off"]).then_some(false))
+}
+
+/// Whether the cell says "not measured".
+pub fn is_missing(cell: &[u8]) -> bool {
+    ["", "NA", "N/A", "#N/A", "NaN", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Text without the differences that a reader overlooks: case, spacing, and how an accent is encoded.
+pub fn fold(text: &str) -> String {
+    let plain: String = text.nfkc().filter(|&c| c != '\u{feff}').flat_map(char::to_lowercase).collect();
+    plain.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn thousands_are_dropped_only_where_they_cannot_be_anything_else() {
+        for cell in ["1,234.5", "1.234,5", "1 234,5", "1\u{a0}234.5", "1'234.5", "1234,5", "1.2345E3"] {
+            assert_eq!(number(cell.as_bytes()), Some(1234.5), "{cell}");
+        }
+        for cell in ["1.2.3", "01.02.2024", "1 2", "12,34.5", "inf", "-", "."] {
+            assert_eq!(number(cell.as_bytes()), None, "{cell}");
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn the_fast_path_agrees_with_the_standard_parser(cell in "-?[0-9]{0,10}\\.?[0-9]{0,10}") {
+            if let Some((value, _)) = plain_decimal(cell.as_bytes()) {
+                prop_assert_eq!(Ok(value), cell.parse());
+            }
+        }
+    }
+}

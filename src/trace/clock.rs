@@ -1,0 +1,143 @@
+//! Between model time and the times that a log shows.
+
+use super::moment::{MICROS, Moment, Moments, Notation, instant};
+use super::pattern::Pattern;
+use crate::net::{Net, TimeUnit};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::Offset;
+use std::sync::Arc;
+
+/// The default is that of a log of numbers that starts at 0.
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    /// What the reader had learnt of the time column.
+    column: Option<Arc<Moments>>,
+    notation: Notation,
+    /// The ticks at model time 0.
+    origin: f64,
+    /// Ticks in a unit of model time, if that is not one.
+    unit: Option<f64>,
+    /// The offset of the wall clock, at each model time where it changes.
+    offsets: Vec<(f64, Offset)>,
+}
+
+impl Clock {
+    /// `unit` is that of the model, and `numbers` that of a log of plain numbers if it has another.
+    pub(super) fn new(
+        column: Arc<Moments>,
+        origin: Moment,
+        unit: Option<TimeUnit>,
+        numbers: Option<TimeUnit>,
+    ) -> Clock {
+        let notation = column.notation();
+        let tick = if matches!(notation, Notation::Number) {
+            numbers.map(TimeUnit::seconds)
+        } else {
+            Some(1.0 / MICROS)
+        };
+        let unit = unit.zip(tick).map(|(unit, tick)| unit.seconds() * tick.recip());
+        Clock {
+            column: Some(column),
+            notation,
+            origin: origin.ticks,
+            unit,
+            offsets: vec![(0.0, origin.offset)],
+        }
+    }
+
+    /// `time` as the log would write it.
+    pub fn show(&self, time: f64) -> String {
+        match (self.number(time), &self.notation) {
+            (Some(number), _) => number.to_string(),
+            (None, Notation::Stamp(pattern)) => self.stamp(time, pattern),
+            (None, _) => self.stamp(time, &Pattern::iso()),
+        }
+    }
+
+    /// `time` as the log would write it, if the log writes numbers.
+    pub fn number(&self, time: f64) -> Option<f64> {
+        match self.notation {
+            Notation::Number if self.is_plain() => Some(time),
+            Notation::Number => Some(without_noise(self.ticks(time), self.origin)),
+            Notation::Epoch(unit) => Some(self.ticks(time).round() / (unit.seconds() * MICROS)),
+            Notation::Stamp(_) => None,
+        }
+    }
+
+    /// The model time of `text`, which is in the log's own form.
+    pub fn parse(&self, text: &str) -> Option<f64> {
+        let Some(column) = &self.column else { return super::cell::number(text.as_bytes()) };
+        let moment = column.read_option(text, self.offset(f64::INFINITY)).ok()?;
+        Some(self.model_time(moment.ticks))
+    }
+
+    /// Whether the log's times are model times.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.notation, Notation::Number) && self.origin == 0.0 && self.unit.is_none()
+    }
+
+    /// The hours on the wall clock since some Monday's midnight, and the model time of the next full hour.
+    /// A log of numbers is taken to have its 0 at such a midnight.
+    pub(super) fn hour(&self, net: &Net, time: f64) -> (f64, f64) {
+        const HOUR: f64 = 3600.0 * MICROS;
+        const MONDAY_TO_1970: f64 = 3.0 * 24.0;
+        let unit = net.time_unit.map_or(1.0, TimeUnit::seconds) * MICROS;
+        let (origin, lead) = match self.notation {
+            Notation::Number => ((self.origin / self.unit.unwrap_or(1.0) * unit).round(), 0.0),
+            _ => (self.origin + f64::from(self.offset(time).seconds()) * MICROS, MONDAY_TO_1970),
+        };
+        let hours = ((origin + (time * unit).round()) / HOUR).floor();
+        (hours + lead, ((hours + 1.0) * HOUR - origin) / unit)
+    }
+
+    #[inline]
+    pub(super) fn model_time(&self, ticks: f64) -> f64 {
+        self.unit.map_or(ticks - self.origin, |unit| (ticks - self.origin) / unit)
+    }
+
+    /// Records the offset of a row.
+    #[inline]
+    pub(super) fn observe(&mut self, time: f64, offset: Offset) {
+        if self.offsets.last().is_some_and(|last| last.1 != offset) {
+            self.offsets.push((time, offset));
+        }
+    }
+
+    fn ticks(&self, time: f64) -> f64 {
+        self.origin + time * self.unit.unwrap_or(1.0)
+    }
+
+    fn offset(&self, time: f64) -> Offset {
+        let zone = self.column.as_ref().and_then(|column| column.zone());
+        if let Some((zone, instant)) = zone.zip(instant(self.ticks(time))) {
+            return zone.to_offset(instant);
+        }
+        let changes = self.offsets.partition_point(|change| change.0 <= time);
+        self.offsets.get(changes.saturating_sub(1)).map_or(Offset::UTC, |change| change.1)
+    }
+
+    fn stamp(&self, time: f64, pattern: &Pattern) -> String {
+        let Some(instant) = instant(self.ticks(time)) else { return time.to_string() };
+        let offset = if pattern.is_utc { Offset::UTC } else { self.offset(time) };
+        let wall = offset.to_datetime(instant);
+        // A time between two rows may need more digits than the log has.
+        let has_seconds = wall.second() != 0 || wall.subsec_nanosecond() != 0;
+        let text = match &pattern.text {
+            text if !text.contains("%M") && wall.time() != jiff::civil::Time::midnight() => {
+                text.clone() + " %H:%M:%S%.f"
+            }
+            text if !text.contains("%S") && has_seconds => text.replace("%M", "%M:%S%.f"),
+            text => text.clone(),
+        };
+        let mut fields = BrokenDownTime::from(wall);
+        fields.set_offset(Some(offset));
+        fields.to_string(text).unwrap_or_else(|_| wall.to_string())
+    }
+}
+
+/// Rounds away what subtracting `origin` and adding it again may have done to the last digits.
+fn without_noise(number: f64, origin: f64) -> f64 {
+    let magnitude = number.abs().max(origin.abs()).log10().floor();
+    let decimals = (14.0 - magnitude).clamp(0.0, 300.0) as usize;
+    format!("{number:.decimals$}").parse().unwrap_or(number)
+}

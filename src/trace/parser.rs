@@ -1,0 +1,298 @@
+//! Records to entries: what each line of a table says, in the model's terms.
+
+use super::Options;
+use super::cell::{self, Numbers, fold};
+use super::entries::Entries;
+use super::error::{Fault, quote};
+use super::header::{self, Header, Role, Wanted};
+use super::moment::{Moment, Moments};
+use super::records::{Record, Records};
+use super::rows::Row;
+use super::vocabulary::{Meaning, Vocabulary};
+use crate::net::{CellKind, InputSource, Net, SymbolId, SymbolSource, TimeForm, Timing};
+use foldhash::HashMap;
+
+/// Holds all that carries over from row to row, and from one joined file to the next.
+pub struct Parser<'a> {
+    net: &'a Net,
+    pub wanted: Vec<Wanted>,
+    pub header: Header,
+    pub moments: Moments,
+    pub vocabulary: Vocabulary<'a>,
+    /// In order of first appearance.
+    pub cases: Vec<Case>,
+    case_by_id: HashMap<Box<[u8]>, usize>,
+    columns: Vec<Column>,
+    /// The measurements and inputs of the row in hand.
+    values: Vec<f64>,
+}
+
+/// The rows that share a value in the `by` column, or all rows if there is none.
+pub struct Case {
+    pub id: Option<String>,
+    pub entries: Entries,
+    /// The sum of its gaps so far.
+    elapsed: f64,
+}
+
+/// A measured column or an input.
+struct Column {
+    kind: CellKind,
+    /// For a `with` column, whether each symbol carries it.
+    carriers: Option<Vec<bool>>,
+    numbers: Numbers,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(net: &'a Net, options: &Options) -> Result<Parser<'a>, Fault> {
+        let measured = net.columns.iter().enumerate().map(|(id, column)| (column.kind, carriers(net, id)));
+        let inputs = net.inputs.iter().map(|input| match input.source {
+            InputSource::Column(kind) => (kind, None),
+            InputSource::Hour | InputSource::Weekday => (CellKind::Int, None),
+        });
+        let column = |(kind, carriers)| Column { kind, carriers, numbers: Numbers::default() };
+        let mut parser = Parser {
+            net,
+            wanted: header::wanted(net, options)?,
+            header: Header::default(),
+            moments: Moments::new(net, options),
+            vocabulary: Vocabulary::new(net),
+            cases: Vec::new(),
+            case_by_id: HashMap::default(),
+            columns: measured.chain(inputs).map(column).collect(),
+            values: vec![f64::NAN; net.columns.len() + net.inputs.len()],
+        };
+        if parser.wanted[0].role != Role::By {
+            parser.cases.push(Case { id: None, entries: Entries::new(net), elapsed: 0.0 });
+        }
+        Ok(parser)
+    }
+
+    pub fn begin_file(&mut self, records: &mut Records) -> Result<(), Fault> {
+        self.header = Header::find(records, &self.wanted, &self.moments)?;
+        Ok(())
+    }
+
+    pub fn end_file(&mut self) -> Result<(), Fault> {
+        let separator = self.header.separator;
+        let columns = self.columns.iter_mut().map(|column| &mut column.numbers);
+        columns.chain([&mut self.moments.numbers]).try_for_each(|numbers| numbers.finish(separator))
+    }
+
+    /// Adds the record to its case and returns that, unless it is no row or one to skip.
+    #[inline]
+    pub fn parse(&mut self, record: Record) -> Result<Option<usize>, Fault> {
+        match self.parse_row(record) {
+            Err(fault) => self.skip_non_row(record, fault).map_err(|fault| fault.at(record.line)),
+            row => row,
+        }
+    }
+
+    #[inline]
+    fn parse_row(&mut self, record: Record) -> Result<Option<usize>, Fault> {
+        let has_gaps = self.net.layout.time_form == TimeForm::Gaps;
+        // The gap before a skipped row is still part of the time.
+        let gap_end = if has_gaps { Some(self.add_gap(record)?) } else { None };
+        if !self.meets_conditions(record) {
+            return Ok(None);
+        }
+        let moment = match gap_end {
+            Some(moment) => moment,
+            None => match self.moment(record) {
+                Ok(moment) => moment,
+                Err(_) if self.is_ignored(record) => return Ok(None),
+                Err(fault) => return Err(fault),
+            },
+        };
+        if record.width() > self.header.width {
+            self.refuse_extra_fields(record)?;
+        }
+        let symbol = match self.meaning(record)? {
+            Meaning::Symbol(symbol) => Some(symbol),
+            Meaning::Nothing | Meaning::Unknown => None,
+            Meaning::Ignored => return Ok(None),
+        };
+        self.read_values(record, symbol)?;
+        if self.vocabulary.met_unknown() {
+            return Ok(None);
+        }
+        let case = self.case(record)?;
+        let (measurements, inputs) = self.values.split_at(self.net.columns.len());
+        self.cases[case]
+            .entries
+            .push(moment, Row { time: 0.0, symbol, measurements, inputs, line: record.line });
+        Ok(Some(case))
+    }
+
+    /// Lets pass the lines that failed as rows because they are none: rules, comments and repeated headers.
+    #[cold]
+    fn skip_non_row(&mut self, record: Record, fault: Fault) -> Result<Option<usize>, Fault> {
+        if self.moments.accepts(record.get(self.header.time)) {
+            return Err(fault);
+        }
+        let fields: Vec<Vec<u8>> = record.iter().map(<[u8]>::to_vec).collect();
+        if let Some(header) = Header::named(&fields, self.header.separator, &self.wanted)? {
+            self.header = header;
+            return Ok(None);
+        }
+        let is_decoration = !String::from_utf8_lossy(&fields.concat()).chars().any(char::is_alphanumeric);
+        let is_comment =
+            self.header.by != Some(0) && matches!(record.get(0), [b'#'] | [b'#', b' ' | b'#', ..]);
+        let cells = self.header.cells.iter().map(|cell| cell.1);
+        let mut read = cells.chain(self.header.symbol).chain([self.header.time]);
+        let says_nothing =
+            self.net.layout.symbol.as_ref().is_none_or(|it| matches!(it, SymbolSource::Header(_)))
+                && read.all(|position| cell::is_missing(record.get(position)));
+        if is_decoration || is_comment || says_nothing {
+            return Ok(None);
+        }
+        if cell::is_missing(record.get(self.header.time)) {
+            return Err(Fault::new("this row has no time").help(SKIP_ROWS));
+        }
+        Err(fault)
+    }
+
+    #[inline]
+    fn meets_conditions(&self, record: Record) -> bool {
+        self.net.layout.conditions.iter().zip(&self.header.conditions).all(|(condition, &position)| {
+            let (cell, text) = (record.get(position), &condition.text);
+            let same = cell.eq_ignore_ascii_case(text.as_bytes())
+                || !(cell.is_ascii() && text.is_ascii())
+                    && fold(&String::from_utf8_lossy(cell)) == fold(text);
+            same == condition.equal
+        })
+    }
+
+    #[inline]
+    fn moment(&mut self, record: Record) -> Result<Moment, Fault> {
+        let (cell, was_in_doubt) = (record.get(self.header.time), self.moments.in_doubt());
+        let moment = match self.header.date {
+            Some(date) if cell.iter().find(|byte| !byte.is_ascii_digit()) == Some(&b':') => {
+                self.moments.read(&[record.get(date), b" ", cell].concat(), record.line)?
+            }
+            _ => self.moments.read(cell, record.line)?,
+        };
+        if was_in_doubt && self.moments.is_month_first() {
+            for case in &mut self.cases {
+                case.entries.correct(self.net, |moment| self.moments.swap_day_and_month(moment));
+            }
+        }
+        Ok(moment)
+    }
+
+    fn add_gap(&mut self, record: Record) -> Result<Moment, Fault> {
+        if record.get(self.header.time).is_empty() && !self.meets_conditions(record) {
+            return Ok(Moment { ticks: 0.0, offset: jiff::tz::Offset::UTC });
+        }
+        let gap = self.moment(record)?;
+        if gap.ticks < 0.0 {
+            return Err(Fault::new(format!("the gap `{}` is negative", gap.ticks)));
+        }
+        let case = self.case(record)?;
+        self.cases[case].elapsed += gap.ticks;
+        Ok(Moment { ticks: self.cases[case].elapsed, ..gap })
+    }
+
+    fn refuse_extra_fields(&self, record: Record) -> Result<(), Fault> {
+        if record.iter().skip(self.header.width).all(<[u8]>::is_empty) {
+            return Ok(());
+        }
+        Err(Fault::new(format!(
+            "this row has {} fields, but the table has {}",
+            record.width(),
+            self.header.width
+        ))
+        .help("put quotes around a cell that holds the separator, as a decimal comma may"))
+    }
+
+    #[inline]
+    fn meaning(&mut self, record: Record) -> Result<Meaning, Fault> {
+        match (self.header.symbol, &self.net.layout.symbol) {
+            (Some(position), _) => self.vocabulary.look_up(record.get(position), record.line),
+            (None, Some(SymbolSource::EveryRow(symbol))) => Ok(Meaning::Symbol(*symbol)),
+            (None, _) => Ok(Meaning::Nothing),
+        }
+    }
+
+    fn is_ignored(&self, record: Record) -> bool {
+        self.header.symbol.is_some_and(|position| self.vocabulary.ignores(record.get(position)))
+    }
+
+    #[inline]
+    fn read_values(&mut self, record: Record, symbol: Option<SymbolId>) -> Result<(), Fault> {
+        for &(index, position) in &self.header.cells {
+            let column = &mut self.columns[index];
+            let is_carried =
+                column.carriers.as_ref().is_none_or(|carriers| symbol.is_some_and(|it| carriers[it]));
+            let cell = if is_carried { record.get(position) } else { &[] };
+            self.values[index] = column.read(cell, record.line, &mut self.vocabulary).map_err(|fault| {
+                let wanted = self.wanted.iter().find(|wanted| wanted.role == Role::Cell(index));
+                fault.within(&format!("column {}", quote(wanted.map_or("", |wanted| &wanted.header))))
+            })?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn case(&mut self, record: Record) -> Result<usize, Fault> {
+        let Some(id) = self.header.by.map(|position| record.get(position)) else { return Ok(0) };
+        if let Some(case) = self.case_by_id.get(id) {
+            return Ok(*case);
+        }
+        if id.is_empty() {
+            let message =
+                format!("this row belongs to no trace: its {} is empty", quote(&self.wanted[0].header));
+            return Err(Fault::new(message).help(SKIP_ROWS));
+        }
+        self.case_by_id.insert(id.into(), self.cases.len());
+        let id = Some(String::from_utf8_lossy(id).into_owned());
+        self.cases.push(Case { id, entries: Entries::new(self.net), elapsed: 0.0 });
+        Ok(self.cases.len() - 1)
+    }
+}
+
+const SKIP_ROWS: &str = "a line such as `log { where \"HEADER\" != \"TEXT\" }` in the model skips rows";
+
+impl Column {
+    /// NaN if nothing was measured.
+    #[inline]
+    fn read(&mut self, cell: &[u8], line: u32, vocabulary: &mut Vocabulary) -> Result<f64, Fault> {
+        if cell.is_empty() {
+            return Ok(f64::NAN);
+        }
+        if self.kind == CellKind::Symbol {
+            let meaning = vocabulary.look_up(cell, line)?;
+            return Ok(if let Meaning::Symbol(symbol) = meaning { symbol as f64 } else { f64::NAN });
+        }
+        let value = match self.numbers.read(cell, line) {
+            Ok(value) => value,
+            Err(_) if cell::is_missing(cell) => return Ok(f64::NAN),
+            Err(fault) => f64::from(cell::truth(cell).ok_or(fault)?),
+        };
+        match self.kind {
+            CellKind::Int if value.fract() != 0.0 => {
+                Err(Fault::new(format!("{} is not a whole number", quote(cell))))
+            }
+            CellKind::Bool if value != 0.0 && value != 1.0 => {
+                Err(Fault::new(format!("{} is neither true nor false", quote(cell))))
+            }
+            _ => Ok(value),
+        }
+    }
+}
+
+/// Whether each symbol carries the column; `None` if it is observed on any row.
+fn carriers(net: &Net, column: usize) -> Option<Vec<bool>> {
+    if net.observations.iter().any(|observation| observation.column == column) {
+        return None;
+    }
+    let mut carriers = vec![false; net.symbols.len()];
+    let measuring =
+        net.transitions.iter().filter(|it| it.measurements.iter().any(|with| with.column == column));
+    for transition in measuring {
+        let trigger = if let Timing::On(symbol) = transition.timing { Some(symbol) } else { None };
+        let emitted = transition.emissions.iter().filter_map(|emission| emission.symbol);
+        emitted.chain(trigger).for_each(|symbol| carriers[symbol] = true);
+    }
+    Some(carriers)
+}

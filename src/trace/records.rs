@@ -1,0 +1,306 @@
+//! Bytes to records of fields.
+//!
+//! The `csv` crate cannot serve here: its line numbers drift over blank lines, it knows neither runs of blanks
+//! as a separator nor padding before a quote, and it cannot read one line again with another separator.
+
+use super::error::Fault;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use std::io::{self, Cursor, Read};
+use std::ops::Range;
+
+const BLOCK: usize = 1 << 16;
+const LONGEST_RECORD: usize = 1 << 22;
+
+/// Stands for any run of spaces and tabs.
+pub const BLANKS: u8 = b' ';
+
+pub struct Records<'a> {
+    text: Box<dyn Read + Send + 'a>,
+    buffer: Vec<u8>,
+    /// Where the next record starts.
+    position: usize,
+    exhausted: bool,
+    /// The number of the last line taken.
+    line: u32,
+    /// Whether that line ended in a carriage return, whose line feed may not have arrived yet.
+    after_return: bool,
+    fields: Fields,
+}
+
+/// The fields of a line, without quotes or padding.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    text: &'a [u8],
+    fields: &'a Fields,
+    pub line: u32,
+}
+
+impl<'a> Records<'a> {
+    /// The first line of `bytes` gets the number after `lines_before`.
+    pub fn new(bytes: Box<dyn Read + Send + 'a>, lines_before: u32) -> Result<Records<'a>, Fault> {
+        let bytes = unzip(bytes).map_err(unreadable)?;
+        Ok(Records {
+            text: Box::new(DecodeReaderBytesBuilder::new().build(bytes)),
+            buffer: Vec::new(),
+            position: 0,
+            exhausted: false,
+            line: lines_before,
+            after_return: false,
+            fields: Fields::default(),
+        })
+    }
+
+    pub fn lines_taken(&self) -> u32 {
+        self.line
+    }
+
+    /// The next line as it stands, without taking it.
+    pub fn peek_line(&mut self) -> Result<Option<&[u8]>, Fault> {
+        loop {
+            self.skip_line_feed();
+            let length = memchr::memchr2(b'\n', b'\r', &self.buffer[self.position..]);
+            if length.is_some() || self.exhausted {
+                let rest = &self.buffer[self.position..];
+                return Ok((!rest.is_empty()).then(|| &rest[..length.unwrap_or(rest.len())]));
+            }
+            self.fill()?;
+        }
+    }
+
+    pub fn skip_line(&mut self) -> Result<(), Fault> {
+        if let Some(length) = self.peek_line()?.map(<[u8]>::len) {
+            self.take(length, 0);
+        }
+        Ok(())
+    }
+
+    /// The next record, if all of it has arrived.
+    #[inline]
+    pub fn next(&mut self, separator: u8) -> Option<Record<'_>> {
+        self.skip_line_feed();
+        let (start, line) = (self.position, self.line.saturating_add(1));
+        let length = self.fields.split(&self.buffer[start..], separator)?;
+        self.take(length, self.fields.inner_lines);
+        Some(Record { text: &self.buffer[start..], fields: &self.fields, line })
+    }
+
+    /// Waits for more text. False at the end of the file.
+    pub fn fill(&mut self) -> Result<bool, Fault> {
+        self.buffer.drain(..self.position);
+        self.position = 0;
+        let kept = self.buffer.len();
+        if kept > LONGEST_RECORD || (self.exhausted && kept > 0) {
+            let message = match self.buffer.contains(&b'"') {
+                true => "a quote opens here and is never closed".to_string(),
+                false => format!("this line is longer than {} MB", LONGEST_RECORD >> 20),
+            };
+            return Err(Fault::new(message).at(self.line.saturating_add(1)));
+        }
+        if self.exhausted {
+            return Ok(false);
+        }
+        self.buffer.resize(kept + BLOCK, 0);
+        let count = self.text.read(&mut self.buffer[kept..]);
+        self.buffer.truncate(kept + count.as_ref().map_or(0, |count| *count));
+        self.exhausted = count.map_err(|error| unreadable(error).at(self.line.saturating_add(1)))? == 0;
+        if self.exhausted && kept > 0 {
+            self.buffer.push(b'\n');
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn skip_line_feed(&mut self) {
+        if self.after_return && self.position < self.buffer.len() {
+            self.position += usize::from(self.buffer[self.position] == b'\n');
+            self.after_return = false;
+        }
+    }
+
+    /// Moves past `length` bytes and the line end that follows them.
+    #[inline]
+    fn take(&mut self, length: usize, inner_lines: u32) {
+        self.after_return = self.buffer[self.position + length] == b'\r';
+        self.position += length + 1;
+        self.line = self.line.saturating_add(1 + inner_lines);
+    }
+}
+
+fn unzip<'a>(mut bytes: Box<dyn Read + Send + 'a>) -> io::Result<Box<dyn Read + Send + 'a>> {
+    let mut magic = Vec::new();
+    bytes.by_ref().take(2).read_to_end(&mut magic)?;
+    let zipped = magic == [0x1f, 0x8b];
+    let whole = Cursor::new(magic).chain(bytes);
+    Ok(if zipped { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) })
+}
+
+fn unreadable(error: io::Error) -> Fault {
+    Fault::new(format!("cannot be read: {error}"))
+}
+
+impl<'a> Record<'a> {
+    /// The field at `index`, which is empty past the end of a short line.
+    #[inline]
+    pub fn get(&self, index: usize) -> &'a [u8] {
+        match self.fields.spans.get(index) {
+            Some(Span::Plain(range)) => self.text[range.clone()].trim_ascii(),
+            Some(Span::Unquoted(range)) => self.fields.unquoted[range.clone()].trim_ascii(),
+            None => &[],
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.fields.spans.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'a [u8]> {
+        (0..self.width()).map(|index| self.get(index))
+    }
+}
+
+/// The fields of a single line; none if a quote in it is left open.
+pub fn split_line(line: &[u8], separator: u8) -> Vec<Vec<u8>> {
+    let (text, mut fields) = ([line, b"\n"].concat(), Fields::default());
+    if fields.split(&text, separator).is_none() {
+        return Vec::new();
+    }
+    Record { text: &text, fields: &fields, line: 0 }.iter().map(<[u8]>::to_vec).collect()
+}
+
+#[derive(Default)]
+struct Fields {
+    spans: Vec<Span>,
+    /// The contents of the quoted fields.
+    unquoted: Vec<u8>,
+    /// Line breaks inside quotes.
+    inner_lines: u32,
+}
+
+enum Span {
+    Plain(Range<usize>),
+    Unquoted(Range<usize>),
+}
+
+impl Fields {
+    /// Splits the record that `text` starts with and returns its length, or `None` if its end is not in `text`.
+    #[inline]
+    fn split(&mut self, text: &[u8], separator: u8) -> Option<usize> {
+        self.spans.clear();
+        self.unquoted.clear();
+        self.inner_lines = 0;
+        let mut start = 0;
+        loop {
+            while matches!((*text.get(start)?, separator), (b' ', _) | (b'\t', BLANKS)) {
+                start += 1;
+            }
+            let end = match text[start] {
+                b'"' => self.quoted_field(text, start, separator)?,
+                _ => {
+                    let end = start + field_length(&text[start..], separator)?;
+                    self.spans.push(Span::Plain(start..end));
+                    end
+                }
+            };
+            if matches!(text[end], b'\n' | b'\r') {
+                return Some(end);
+            }
+            start = end + 1;
+        }
+    }
+
+    /// Copies out the field whose opening quote is at `at`, and returns where it ends.
+    fn quoted_field(&mut self, text: &[u8], mut at: usize, separator: u8) -> Option<usize> {
+        let start = self.unquoted.len();
+        loop {
+            let piece = &text[at + 1..][..memchr::memchr(b'"', &text[at + 1..])?];
+            self.unquoted.extend_from_slice(piece);
+            self.inner_lines += line_breaks(piece);
+            at += piece.len() + 2;
+            if *text.get(at)? != b'"' {
+                break;
+            }
+            self.unquoted.push(b'"');
+        }
+        let end = at + field_length(&text[at..], separator)?;
+        self.unquoted.extend_from_slice(&text[at..end]);
+        self.spans.push(Span::Unquoted(start..self.unquoted.len()));
+        Some(end)
+    }
+}
+
+#[inline]
+fn field_length(text: &[u8], separator: u8) -> Option<usize> {
+    if separator != BLANKS {
+        return memchr::memchr3(separator, b'\n', b'\r', text);
+    }
+    let word = |text: &[u8]| text.iter().position(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
+    let length = word(text)?;
+    // The blank between a date and its time of day does not part them.
+    let is_date = text[..length].iter().filter(|byte| b"-/.".contains(byte)).count() == 2;
+    if is_date && text[length] == b' ' {
+        let next = &text[length + 1..][..word(&text[length + 1..])?];
+        if next.contains(&b':') && next[0].is_ascii_digit() {
+            return Some(length + 1 + next.len());
+        }
+    }
+    Some(length)
+}
+
+fn line_breaks(text: &[u8]) -> u32 {
+    let starts_break = |at: &usize| text[*at] == b'\r' || *at == 0 || text[at - 1] != b'\r';
+    memchr::memchr2_iter(b'\n', b'\r', text).filter(starts_break).count() as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    /// Hands out one byte at a time, as a slow pipe may.
+    struct Trickle<'a>(&'a [u8]);
+
+    impl Read for Trickle<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.0.by_ref().take(1).read(buffer)
+        }
+    }
+
+    fn read_all(text: &[u8], separator: u8) -> Vec<(u32, Vec<String>)> {
+        let (mut records, mut all) = (Records::new(Box::new(Trickle(text)), 0).unwrap(), Vec::new());
+        while records.fill().unwrap() {
+            while let Some(record) = records.next(separator) {
+                let fields = record.iter().map(|field| String::from_utf8_lossy(field).into_owned());
+                all.push((record.line, fields.collect()));
+            }
+        }
+        all
+    }
+
+    #[test]
+    fn lines_are_counted_through_every_kind_of_break() {
+        let records = read_all(b"a\r\n\r\n\"b\r\nc\nd\"\re\nf", b',');
+        assert_eq!(records.iter().map(|record| record.0).collect::<Vec<_>>(), [1, 2, 3, 6, 7]);
+    }
+
+    #[test]
+    fn blanks_keep_a_stamp_whole() {
+        assert_eq!(
+            read_all(b"  2024-01-02 03:04 \t Ok \"a b\"", BLANKS)[0].1,
+            ["2024-01-02 03:04", "Ok", "a b"]
+        );
+    }
+
+    proptest! {
+        #[test]
+        fn reads_what_the_csv_crate_writes(
+            table in prop::collection::vec(prop::collection::vec("[a1 ,;\"\r\né]{0,6}", 3), 0..6),
+        ) {
+            let mut writer = csv::Writer::from_writer(Vec::new());
+            table.iter().for_each(|row| writer.write_record(row).unwrap());
+            let read = read_all(&writer.into_inner().unwrap(), b',');
+            let trimmed: Vec<Vec<_>> = table.iter().map(|row| row.iter().map(|cell| cell.trim()).collect()).collect();
+            prop_assert_eq!(read.into_iter().map(|record| record.1).collect::<Vec<_>>(), trimmed);
+        }
+    }
+}
