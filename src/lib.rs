@@ -10,4 +10,8 @@ pub mod expr;
 
 pub mod net;
 
+pub mod flow;
+
 pub mod trace;
+
+pub mod simulate;

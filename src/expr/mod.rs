@@ -2,9 +2,11 @@
 //! and a symbol is its index.
 
 mod operator;
+mod program;
 mod table;
 
 pub use operator::{Binary, Unary};
+pub use program::{Program, Registers};
 use std::sync::Arc;
 pub use table::Table;
 

@@ -1,7 +1,7 @@
 //! Transitions and what their firings do.
 
 use super::{Distribution, Measurement, Name, PlaceId, SymbolId, TransitionId, VarId};
-use crate::expr::{Expr, Scope};
+use crate::expr::{Binary, Expr, Leaf, Scope};
 
 #[derive(Clone, Debug)]
 pub struct Transition {
@@ -24,6 +24,16 @@ pub struct Transition {
 impl Transition {
     pub fn has_tokens(&self, marking: &[u32]) -> bool {
         self.takes.iter().all(|&(place, count)| marking[place] >= count)
+    }
+
+    /// What must hold, beside its tokens, for it to fire: the guard, and an immediate's weight not being zero.
+    pub fn condition(&self) -> Expr {
+        let Timing::Immediate { weight, .. } = &self.timing else { return self.guard.clone() };
+        // A weight that flows is off from where it crosses zero; any other negative weight is a fault.
+        let flows = weight.reads(&|leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now));
+        let weighs =
+            Expr::binary(if flows { Binary::Gt } else { Binary::Ne }, weight.clone(), Expr::Number(0.0));
+        Expr::binary(Binary::And, self.guard.clone(), weighs)
     }
 
     pub fn is_enabled(&self, scope: &Scope) -> bool {

@@ -1,0 +1,81 @@
+//! A system compiled for one marking.
+
+use super::{Switch, System};
+use crate::expr::{Binary, Expr, Leaf, Program, Unary};
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// What changes with time: `now`, then the vars whose rate is not zero in this marking.
+    pub(super) moving: Vec<Leaf>,
+    /// The rate of each that moves, then the curved levels. Those are integrated for nothing but to
+    /// keep the steps short enough to see their crossings.
+    pub(super) rates: Program,
+    pub(super) width: usize,
+    /// The level of each switch, then the gauges.
+    pub(super) levels: Program,
+    pub(super) switches: Vec<(usize, Switch)>,
+    pub(super) gauges: usize,
+    /// Whether a level reads a switch.
+    pub(super) nested: bool,
+    /// Whether all rates are constant and all levels straight.
+    pub(super) straight: bool,
+}
+
+impl Field {
+    /// The solver stops where a switch of the rates or of `watched` changes, and keeps the peak of each
+    /// gauge. All these are expressions that `system` has smoothed.
+    pub fn new(system: &System, marking: &[u32], watched: &[Expr], gauges: &[Expr]) -> Field {
+        let fold = |expr: &Expr| {
+            expr.substitute(&|leaf| match leaf {
+                Leaf::Place(place) => Some(Expr::Number(f64::from(marking[place]))),
+                _ => None,
+            })
+        };
+        let vars = system.rates().map(|(index, rate)| (Leaf::Var(index), fold(rate)));
+        let (moving, mut rates): (Vec<Leaf>, Vec<Expr>) = [(Leaf::Now, Expr::TRUE)]
+            .into_iter()
+            .chain(vars.filter(|var| var.1.as_number() != Some(0.0)))
+            .unzip();
+        let watched: Vec<Expr> = watched.iter().chain(gauges).map(fold).chain(system.corners()).collect();
+        let indices = system.switches_of(watched.iter().chain(&rates));
+        let switches: Vec<_> = indices.iter().map(|&index| (index, system.switch(index).clone())).collect();
+        let levels: Vec<Expr> =
+            switches.iter().map(|switch| &switch.1.level).chain(gauges).map(fold).collect();
+        let moves = |expr: &Expr| expr.reads(&|leaf| moving.contains(&leaf));
+        rates.extend(levels.iter().filter(|level| !is_affine(level, &moves)).cloned());
+        Field {
+            straight: !rates.iter().any(moves),
+            nested: !system.switches_of(&levels).is_empty(),
+            width: rates.len(),
+            rates: Program::new(&rates, &moving),
+            levels: Program::new(&levels, &moving),
+            gauges: gauges.len(),
+            moving,
+            switches,
+        }
+    }
+
+    /// The watched switches, with their indices among the system's values.
+    pub fn switches(&self) -> &[(usize, Switch)] {
+        &self.switches
+    }
+
+    /// Whether everything moves in straight lines.
+    pub fn is_straight(&self) -> bool {
+        self.straight
+    }
+}
+
+fn is_affine(expr: &Expr, moves: &impl Fn(&Expr) -> bool) -> bool {
+    let affine = |part| is_affine(part, moves);
+    match (expr, expr.children()) {
+        (Expr::Leaf(_), _) => true,
+        (Expr::Unary(Unary::Neg, _) | Expr::Binary(Binary::Add | Binary::Sub, _), parts) => {
+            parts.iter().all(affine)
+        }
+        (Expr::Binary(Binary::Mul, _), [factor, other]) if !moves(factor) => affine(other),
+        (Expr::Binary(Binary::Mul | Binary::Div, _), [other, factor]) if !moves(factor) => affine(other),
+        (Expr::If(_), [condition, arms @ ..]) if !moves(condition) => arms.iter().all(affine),
+        _ => !moves(expr),
+    }
+}

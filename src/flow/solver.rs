@@ -1,0 +1,344 @@
+//! Following a field, and finding where its switches change.
+
+use super::dormand_prince::Stepper;
+use super::trouble::Cause;
+use super::{Field, Trouble};
+use crate::expr::{Leaf, Registers, Scope};
+use smallvec::SmallVec;
+
+/// A time, and the values of a system's vars and switches.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Point {
+    pub now: f64,
+    pub values: Vec<f64>,
+}
+
+/// Holds only settings and working memory: a result never depends on earlier calls.
+#[derive(Clone, Debug, Default)]
+pub struct Solver {
+    tolerance: f64,
+    most_steps: usize,
+    stepper: Stepper,
+    rates: Registers,
+    levels: Registers,
+    /// What moves, at the places where the levels are looked at.
+    probe: Vec<f64>,
+    /// The largest value of each gauge during the last [`advance`](Solver::advance).
+    peaks: Vec<f64>,
+}
+
+/// The shares of a step at which levels are always looked at.
+const MARKS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
+
+impl Point {
+    #[inline]
+    pub fn scope<'a>(&'a self, marking: &'a [u32], inputs: &'a [f64]) -> Scope<'a> {
+        Scope { marking, inputs, vars: &self.values, now: self.now, ..Scope::default() }
+    }
+
+    #[inline]
+    fn set(&mut self, leaf: Leaf, value: f64) {
+        match leaf {
+            Leaf::Var(index) => self.values[index] = value,
+            _ => self.now = value,
+        }
+    }
+}
+
+impl Solver {
+    /// `tolerance` is the relative error of one step, and `most_steps` the limit for one call.
+    pub fn new(tolerance: f64, most_steps: usize) -> Solver {
+        Solver { tolerance, most_steps, ..Solver::default() }
+    }
+
+    /// Sets the field's switches. One whose level lies on a threshold takes the value it has just after.
+    pub fn set_switches(&mut self, field: &Field, point: &mut Point, inputs: &[f64]) {
+        if field.switches.is_empty() {
+            return;
+        }
+        self.probe.clear();
+        if self.read_switches(field, point, inputs) {
+            self.begin(field, std::slice::from_ref(point), inputs);
+            self.stepper.go_straight(1e-10 * point.now.abs().max(1.0));
+            self.probe.extend_from_slice(&self.stepper.end[..field.moving.len()]);
+            if self.probe.iter().all(|value| value.is_finite()) {
+                self.read_switches(field, point, inputs);
+            }
+        }
+    }
+
+    /// Moves the point to `until`, or else to where a switch must change, whose position among the field's
+    /// switches it then returns. The switches keep their values until [`set_switches`](Solver::set_switches).
+    pub fn advance(
+        &mut self,
+        field: &Field,
+        point: &mut Point,
+        inputs: &[f64],
+        until: f64,
+    ) -> Result<Option<usize>, Trouble> {
+        self.peaks.clear();
+        self.peaks.resize(field.gauges, f64::NEG_INFINITY);
+        self.begin(field, std::slice::from_ref(point), inputs);
+        let mut crossing = None;
+        self.integrate(field, &[1.0], until - point.now, |solver| {
+            crossing = solver.scan(field, point, inputs);
+            crossing.is_some()
+        })?;
+        let share = crossing.map_or(1.0, |crossing| crossing.0);
+        for (index, &leaf) in field.moving.iter().enumerate() {
+            point.set(leaf, self.stepper.at(index, share));
+        }
+        if crossing.is_none() || point.now > until {
+            point.now = until;
+        }
+        Ok(crossing.map(|crossing| crossing.1))
+    }
+
+    /// Moves each point for its own time, forwards or back, with its switches held. All take the same
+    /// steps, so that the differences between them are smooth.
+    pub fn carry(
+        &mut self,
+        field: &Field,
+        points: &mut [Point],
+        inputs: &[f64],
+        durations: &[f64],
+    ) -> Result<(), Trouble> {
+        self.load(field, points, inputs);
+        self.stepper.begin(&mut derivative(field, &mut self.rates, durations));
+        self.integrate(field, durations, 1.0, |_| false)?;
+        for (&leaf, ends) in field.moving.iter().zip(self.stepper.end.chunks_exact(points.len())) {
+            points.iter_mut().zip(ends).for_each(|(point, &end)| point.set(leaf, end));
+        }
+        Ok(())
+    }
+
+    /// Moves the points along the tangent of the flow, each for its own time.
+    pub fn nudge(&mut self, field: &Field, points: &mut [Point], inputs: &[f64], durations: &[f64]) {
+        self.load(field, points, inputs);
+        self.stepper.begin(&mut derivative(field, &mut self.rates, durations));
+        self.stepper.go_straight(1.0);
+        for (&leaf, ends) in field.moving.iter().zip(self.stepper.end.chunks_exact(points.len())) {
+            points.iter_mut().zip(ends).for_each(|(point, &end)| point.set(leaf, end));
+        }
+    }
+
+    pub fn peaks(&self) -> &[f64] {
+        &self.peaks
+    }
+
+    fn load(&mut self, field: &Field, points: &[Point], inputs: &[f64]) {
+        let value = |leaf, lane: usize| points[lane].scope(&[], inputs).get(leaf);
+        field.rates.load(&mut self.rates, points.len(), value);
+        self.stepper.start.clear();
+        for &leaf in &field.moving {
+            self.stepper.start.extend((0..points.len()).map(|lane| value(leaf, lane)));
+        }
+        self.stepper.start.resize(field.width * points.len(), 0.0);
+    }
+
+    fn begin(&mut self, field: &Field, points: &[Point], inputs: &[f64]) {
+        self.load(field, points, inputs);
+        self.stepper.begin(&mut derivative(field, &mut self.rates, &[1.0]));
+    }
+
+    /// Sets the switches from the levels at the point, or at the probe if there is one. Returns whether
+    /// a level lies on a threshold.
+    fn read_switches(&mut self, field: &Field, point: &mut Point, inputs: &[f64]) -> bool {
+        let mut on_threshold = false;
+        for _ in 0..=field.switches.len() {
+            field.levels.load(&mut self.levels, 1, |leaf, _| point.scope(&[], inputs).get(leaf));
+            field.levels.run(&mut self.levels, &self.probe);
+            let mut changed = false;
+            on_threshold = false;
+            for (position, (index, switch)) in field.switches.iter().enumerate() {
+                let level = field.levels.result(&self.levels, position)[0];
+                let value = switch.value_at(level);
+                on_threshold |= switch.range(value).contains(&level);
+                changed |= std::mem::replace(&mut point.values[*index], value) != value;
+            }
+            if !(changed && field.nested) {
+                break;
+            }
+        }
+        on_threshold
+    }
+
+    /// Takes steps until they add up to `span`, or until `stops` says so after one.
+    fn integrate(
+        &mut self,
+        field: &Field,
+        speeds: &[f64],
+        span: f64,
+        mut stops: impl FnMut(&mut Solver) -> bool,
+    ) -> Result<(), Trouble> {
+        let trouble = |stepper: &Stepper, cause, component: usize| {
+            let culprit = field.moving.get(component / speeds.len()).copied();
+            Trouble { cause, culprit, time: stepper.start[0] }
+        };
+        let (mut done, mut length, mut worst) =
+            (0.0, if field.straight { span } else { self.first_step(speeds) }, 0);
+        for _ in 0..self.most_steps {
+            if let Some(component) = self.stepper.slope().iter().position(|slope| !slope.is_finite()) {
+                let cause =
+                    if self.stepper.slope()[component].is_nan() { Cause::NotANumber } else { Cause::BlowUp };
+                return Err(trouble(&self.stepper, cause, component));
+            }
+            let last = length >= span - done;
+            length = length.min(span - done);
+            if field.straight || length <= 1e-14 * done {
+                // At the edge of a rate's domain, only a step that does not look ahead can reach a guard.
+                self.stepper.go_straight(length);
+                if stops(self) || last {
+                    return Ok(());
+                }
+                let start = self.stepper.start[worst];
+                if (self.stepper.end[worst] - start).abs() > 1e-6 * (start.abs() + 1.0) {
+                    return Err(trouble(&self.stepper, Cause::BlowUp, worst));
+                }
+                std::mem::swap(&mut self.stepper.start, &mut self.stepper.end);
+                self.stepper.begin(&mut derivative(field, &mut self.rates, speeds));
+                (done, length) = (done + length, 4.0 * length);
+                continue;
+            }
+            let error;
+            (error, worst) = self.stepper.attempt(length, &mut derivative(field, &mut self.rates, speeds));
+            if error <= self.tolerance {
+                if stops(self) || last {
+                    return Ok(());
+                }
+                self.stepper.accept();
+                done += length;
+            }
+            if self.stepper.start[worst].abs() > 1e150 {
+                return Err(trouble(&self.stepper, Cause::BlowUp, worst));
+            }
+            length *= (0.9 * (self.tolerance / error).powf(0.2)).clamp(0.1, 5.0);
+        }
+        Err(trouble(&self.stepper, Cause::TooManySteps, worst))
+    }
+
+    /// A step in which no var changes by more than half its size, unless it starts from zero.
+    fn first_step(&self, speeds: &[f64]) -> f64 {
+        let vars = self.stepper.start.iter().zip(self.stepper.slope()).skip(speeds.len());
+        let times = vars.map(|(value, slope)| 0.5 * (value / slope).abs());
+        times.filter(|&time| time > 1e-6).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The first crossing in the step just taken, as a share of it, and its switch. Updates the peaks.
+    fn scan(&mut self, field: &Field, point: &Point, inputs: &[f64]) -> Option<(f64, usize)> {
+        let count = field.switches.len() + field.gauges;
+        if count == 0 {
+            return None;
+        }
+        let mut shares: SmallVec<[f64; 8]> =
+            if field.straight { [0.0, 1.0][..].into() } else { MARKS[..].into() };
+        self.look(field, point, inputs, &shares);
+        if !field.straight {
+            // A level may cross and come back between two marks, so look where it turns as well.
+            shares.extend(
+                (0..count).flat_map(|level| turning_points(field.levels.result(&self.levels, level))),
+            );
+            if shares.len() > MARKS.len() {
+                shares.sort_by(f64::total_cmp);
+                self.look(field, point, inputs, &shares);
+            }
+        }
+        let brackets: SmallVec<[Bracket; 2]> = (field.switches.iter().enumerate())
+            .filter_map(|(position, (index, switch))| {
+                let levels = field.levels.result(&self.levels, position);
+                Bracket::find(position, switch.range(point.values[*index]), &shares, levels)
+            })
+            .collect();
+        let roots =
+            brackets.into_iter().map(|bracket| (self.narrow(field, point, inputs, bracket), bracket.switch));
+        let crossing = roots.min_by(|a, b| a.0.total_cmp(&b.0));
+        if field.gauges > 0 {
+            shares
+                .iter_mut()
+                .for_each(|share| *share = share.min(crossing.map_or(1.0, |crossing| crossing.0)));
+            self.look(field, point, inputs, &shares);
+            for (gauge, peak) in self.peaks.iter_mut().enumerate() {
+                let values = field.levels.result(&self.levels, field.switches.len() + gauge);
+                *peak = values.iter().copied().fold(*peak, f64::max);
+            }
+        }
+        crossing
+    }
+
+    /// Computes the levels at these shares of the step.
+    fn look(&mut self, field: &Field, point: &Point, inputs: &[f64], shares: &[f64]) {
+        self.probe.clear();
+        for index in 0..field.moving.len() {
+            self.probe.extend(shares.iter().map(|&share| self.stepper.at(index, share)));
+        }
+        field.levels.load(&mut self.levels, shares.len(), |leaf, _| point.scope(&[], inputs).get(leaf));
+        field.levels.run(&mut self.levels, &self.probe);
+    }
+
+    /// The Illinois method. It returns the far end, so that the switch does change there.
+    fn narrow(&mut self, field: &Field, point: &Point, inputs: &[f64], bracket: Bracket) -> f64 {
+        let Bracket { mut inside, mut outside, .. } = bracket;
+        let (mut last_was_outside, precision) = (None, (1e-4 * self.tolerance).max(1e-15));
+        for _ in 0..100 {
+            let (width, least) = (outside.0 - inside.0, precision * outside.0);
+            if width <= 2.0 * least || outside.1 == 0.0 {
+                break;
+            }
+            let secant = if inside.1 > 0.0 { inside.1 / (inside.1 - outside.1) } else { 0.1 };
+            let share = inside.0 + (width * secant).max(least).min(width - least);
+            self.look(field, point, inputs, &[share]);
+            let margin =
+                bracket.sign * (field.levels.result(&self.levels, bracket.switch)[0] - bracket.threshold);
+            let is_outside = margin < 0.0 || margin == 0.0 && inside.1 > 0.0;
+            let (moved, kept) =
+                if is_outside { (&mut outside, &mut inside) } else { (&mut inside, &mut outside) };
+            *moved = (share, margin);
+            if last_was_outside.replace(is_outside) == Some(is_outside) {
+                kept.1 *= 0.5;
+            }
+        }
+        outside.0
+    }
+}
+
+/// The rates of what moves, each lane's scaled by its speed.
+fn derivative(field: &Field, registers: &mut Registers, speeds: &[f64]) -> impl FnMut(&[f64], &mut [f64]) {
+    move |state, slopes| {
+        field.rates.run(registers, &state[..field.moving.len() * speeds.len()]);
+        for (row, slopes) in slopes.chunks_exact_mut(speeds.len()).enumerate() {
+            let rates = field.rates.result(registers, row);
+            slopes.iter_mut().zip(rates).zip(speeds).for_each(|((slope, rate), speed)| *slope = rate * speed);
+        }
+    }
+}
+
+/// The vertices of the parabolas through each three neighbouring marks that lie among those marks.
+fn turning_points(levels: &[f64]) -> impl Iterator<Item = f64> {
+    levels.windows(3).zip(&MARKS[1..]).filter_map(|(y, middle)| {
+        let offset = 0.5 * (y[0] - y[2]) / (y[0] - 2.0 * y[1] + y[2]);
+        (offset.abs() < 1.0).then_some(middle + offset * MARKS[1])
+    })
+}
+
+/// Two shares of a step, on either side of a crossing, each with the level's margin to the threshold.
+#[derive(Clone, Copy)]
+struct Bracket {
+    switch: usize,
+    threshold: f64,
+    /// Makes the margin positive before the crossing.
+    sign: f64,
+    inside: (f64, f64),
+    outside: (f64, f64),
+}
+
+impl Bracket {
+    fn find(switch: usize, [low, high]: [f64; 2], shares: &[f64], levels: &[f64]) -> Option<Bracket> {
+        (1..shares.len()).find_map(|after| {
+            let (threshold, sign) = if levels[after] > levels[after - 1] { (high, -1.0) } else { (low, 1.0) };
+            let [inside, outside] =
+                [after - 1, after].map(|mark| (shares[mark], sign * (levels[mark] - threshold)));
+            let leaves = outside.1 <= 0.0 && outside.1 < inside.1;
+            leaves.then_some(Bracket { switch, threshold, sign, inside, outside })
+        })
+    }
+}
