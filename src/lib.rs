@@ -12,6 +12,8 @@ pub mod net;
 
 pub mod flow;
 
+pub mod ir;
+
 pub mod trace;
 
 pub mod simulate;

@@ -1,0 +1,143 @@
+//! A net that is ready to run.
+
+use super::lineage::Lineages;
+use super::rules::is_memoryless;
+use super::{Census, Class, Fault, Space, class, counters};
+use crate::expr::{Expr, Leaf};
+use crate::net::{Measure, Net, Race, Timing};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// How many states are explored before any log is read.
+const SURVEY_LIMIT: usize = 12_000;
+
+/// A net with what the engines need to know about it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    net: Net,
+    shown: Vec<Expr>,
+    survey: Arc<Survey>,
+}
+
+#[derive(Debug)]
+struct Survey {
+    counters: Vec<bool>,
+    census: Census,
+    class: (Class, String),
+    lineages: Lineages,
+    lanes: Vec<Option<usize>>,
+}
+
+impl Model {
+    pub fn new(net: Net) -> Result<Model, Fault> {
+        Model::showing(net, &[])
+    }
+
+    /// A model whose timelines also give these of the net's `let`s.
+    pub fn showing(mut net: Net, lets: &[usize]) -> Result<Model, Fault> {
+        let params = net.param_values();
+        let shown: Vec<Expr> = lets.iter().map(|&index| bind(&net.lets[index].value, &params)).collect();
+        // With numbers for their params, sensors show whether they are linear in the counters.
+        let sensors = net.sensors.clone();
+        for measure in net.sensors.iter_mut().flat_map(|sensor| &mut sensor.measures) {
+            if let Measure::Final(expr) = measure {
+                *expr = bind(expr, &params);
+            }
+        }
+        let counters = counters::find(&net, &shown);
+        net.sensors = sensors;
+        let census = Census::take(&net, &counters, SURVEY_LIMIT)?;
+        let survey = Survey {
+            class: class::classify(&net, &census),
+            lineages: Lineages::new(&net, &census),
+            lanes: assign_lanes(&net, &census),
+            counters,
+            census,
+        };
+        Ok(Model { net, shown, survey: Arc::new(survey) })
+    }
+
+    pub fn net(&self) -> &Net {
+        &self.net
+    }
+
+    pub fn class(&self) -> Class {
+        self.survey.class.0
+    }
+
+    /// Why it is of its class, naming the declarations that decided.
+    pub fn class_reason(&self) -> String {
+        self.survey.class.1.clone()
+    }
+
+    /// Explores up to `limit` states.
+    pub fn census(&self, limit: usize) -> Result<Cow<'_, Census>, Fault> {
+        match self.survey.census.states {
+            Some(_) => Ok(Cow::Borrowed(&self.survey.census)),
+            None => Census::take(&self.net, self.counters(), limit).map(Cow::Owned),
+        }
+    }
+
+    /// A state space of its own for one engine.
+    pub fn space(&self) -> Space<'_> {
+        Space::new(&self.net, self.counters())
+    }
+
+    /// For each place, whether it only counts and is left out of the state.
+    pub fn counters(&self) -> &[bool] {
+        &self.survey.counters
+    }
+
+    pub fn shown(&self) -> &[Expr] {
+        &self.shown
+    }
+
+    /// The expression with numbers for its params.
+    pub fn bind(&self, expr: &Expr) -> Expr {
+        bind(expr, &self.net.param_values())
+    }
+
+    /// For each transition whose clock ages, where a proxel keeps that age. Clocks that never run
+    /// together share a lane.
+    pub fn lanes(&self) -> &[Option<usize>] {
+        &self.survey.lanes
+    }
+
+    /// Whether any two states that one log can lead to can reach each other.
+    pub fn mixes(&self) -> bool {
+        matches!(self.survey.lineages, Lineages::One)
+    }
+
+    /// A number that markings share if weight can flow back and forth between them.
+    pub fn lineage(&self, marking: &[u32]) -> u64 {
+        self.survey.lineages.of(&self.net, &self.survey.census.catalog, marking)
+    }
+}
+
+fn bind(expr: &Expr, params: &[f64]) -> Expr {
+    expr.substitute(&|leaf| match leaf {
+        Leaf::Param(param) => Some(Expr::Number(params[param])),
+        _ => None,
+    })
+}
+
+/// Colours the graph of clocks that hold an age at the same time, greedily.
+fn assign_lanes(net: &Net, census: &Census) -> Vec<Option<usize>> {
+    let mut lanes: Vec<Option<usize>> = vec![None; net.transitions.len()];
+    let mut shared: Vec<bool> = Vec::new();
+    for (id, transition) in net.transitions.iter().enumerate() {
+        let Timing::Timed { delay, race } = &transition.timing else { continue };
+        if is_memoryless(delay) {
+            continue;
+        }
+        let shares = census.states.is_some() && !(*race == Race::Age && census.disabled[id]);
+        let mut free: Vec<bool> = shared.iter().map(|&shared| shared && shares).collect();
+        let companions = census.companions.iter().filter(|clocks| clocks.contains(&id)).flatten();
+        companions.filter_map(|&other| lanes[other]).for_each(|lane| free[lane] = false);
+        lanes[id] = free.iter().position(|&free| free).or_else(|| {
+            shared.push(shares);
+            Some(shared.len() - 1)
+        });
+    }
+    lanes
+}

@@ -1,0 +1,204 @@
+//! The firing rules of a net, for given values of its params and inputs.
+
+use super::{Fault, Firing, describe_marking};
+use crate::diagnostic::Code;
+use crate::expr::{Expr, Scope};
+use crate::net::{Distribution, Family, Measure, Name, Net, Outcome, Race, Timing, TransitionId};
+use smallvec::SmallVec;
+
+pub type Marking = SmallVec<[u32; 8]>;
+pub type Ways = SmallVec<[(Firing, f64); 4]>;
+
+/// How far a list of probabilities may miss 1 through rounding.
+const SLACK: f64 = 1e-9;
+
+#[derive(Clone, Debug)]
+pub struct Rules<'n> {
+    pub net: &'n Net,
+    pub counters: &'n [bool],
+    pub inputs: Vec<f64>,
+    params: Vec<f64>,
+    pub timed: Vec<TransitionId>,
+    /// Highest priority first.
+    immediates: Vec<(TransitionId, &'n Expr, i32)>,
+    /// For each transition whose clock has an age that matters, its policy.
+    pub aging: Vec<Option<Race>>,
+    /// Whether a sensor or a counter can tell how often the transition fired.
+    pub tallied: Vec<bool>,
+    /// The lists of the `which` sensors, which can tell orders of firings apart.
+    pub contests: Vec<&'n [TransitionId]>,
+}
+
+impl<'n> Rules<'n> {
+    pub fn new(net: &'n Net, counters: &'n [bool]) -> Rules<'n> {
+        let mut rules = Rules {
+            net,
+            counters,
+            inputs: vec![0.0; net.inputs.len()],
+            params: net.param_values(),
+            timed: Vec::new(),
+            immediates: Vec::new(),
+            aging: vec![None; net.transitions.len()],
+            tallied: Vec::new(),
+            contests: Vec::new(),
+        };
+        for (id, transition) in net.transitions.iter().enumerate() {
+            match &transition.timing {
+                Timing::Immediate { weight, priority } => rules.immediates.push((id, weight, *priority)),
+                Timing::Timed { delay, race } => {
+                    rules.timed.push(id);
+                    rules.aging[id] = (!is_memoryless(delay)).then_some(*race);
+                }
+                Timing::On(_) => {}
+            }
+            let mut given = transition.outcomes.iter().flat_map(|outcome| &outcome.gives);
+            rules.tallied.push(!transition.assignments.is_empty() || given.any(|give| counters[give.0]));
+        }
+        rules.immediates.sort_by_key(|immediate| std::cmp::Reverse(immediate.2));
+        for measure in net.sensors.iter().flat_map(|sensor| &sensor.measures) {
+            match measure {
+                Measure::Firings(events) => {
+                    events.iter().for_each(|event| rules.tallied[event.transition] = true)
+                }
+                Measure::Which(transitions) => rules.contests.push(transitions),
+                _ => {}
+            }
+        }
+        rules
+    }
+
+    pub fn scope<'a>(&'a self, marking: &'a [u32]) -> Scope<'a> {
+        Scope { params: &self.params, marking, inputs: &self.inputs, ..Scope::default() }
+    }
+
+    pub fn is_enabled(&self, transition: TransitionId, marking: &[u32]) -> bool {
+        self.net.transitions[transition].is_enabled(&self.scope(marking))
+    }
+
+    /// The markings that a trace can start in, before any immediate has fired.
+    pub fn initial_markings(&self) -> Result<Vec<(Marking, f64)>, Fault> {
+        const MOST: usize = 1 << 20;
+        let own = self.net.places.iter().zip(self.counters);
+        let own: Marking = own.map(|(place, &counts)| if counts { 0 } else { place.tokens }).collect();
+        let mut markings = vec![(own.clone(), 1.0)];
+        for choice in &self.net.initial.choices {
+            let name = Name { text: "initial".into(), ..Name::default() };
+            let chances = self.chances(choice.iter().map(|outcome| &outcome.probability), &name, &own)?;
+            if markings.len() * chances.len() > MOST {
+                let message = format!("the `initial` choices combine to more than {MOST} markings");
+                return Err(Fault::new(Code::Limit, message));
+            }
+            let combined = markings.iter().flat_map(|(marking, before)| {
+                chances.iter().map(move |&(index, chance)| {
+                    (self.give(marking.clone(), &choice[index]), before * chance)
+                })
+            });
+            markings = combined.collect();
+        }
+        Ok(markings)
+    }
+
+    /// The outcomes and symbols that a firing can have, with their probabilities.
+    pub fn ways(&self, id: TransitionId, marking: &[u32]) -> Result<Ways, Fault> {
+        let transition = &self.net.transitions[id];
+        let outcomes = transition.outcomes.iter().map(|outcome| &outcome.probability);
+        let emissions = transition.emissions.iter().map(|emission| &emission.probability);
+        let emissions = self.chances(emissions, &transition.name, marking)?;
+        let mut ways = Ways::new();
+        for (outcome, outcome_chance) in self.chances(outcomes, &transition.name, marking)? {
+            for &(emission, chance) in &emissions {
+                let firing =
+                    Firing { transition: id, outcome, symbol: transition.emissions[emission].symbol };
+                match ways.iter_mut().find(|way| way.0 == firing) {
+                    Some(way) => way.1 += outcome_chance * chance,
+                    None => ways.push((firing, outcome_chance * chance)),
+                }
+            }
+        }
+        Ok(ways)
+    }
+
+    /// The immediate firings that can come next; none in a tangible marking.
+    pub fn immediate_ways(&self, marking: &[u32]) -> Result<Ways, Fault> {
+        let (mut ways, mut total, mut winning) = (Ways::new(), 0.0, None);
+        for &(id, weight, priority) in &self.immediates {
+            if winning.is_some_and(|winning| winning > priority) {
+                break;
+            }
+            if !self.is_enabled(id, marking) {
+                continue;
+            }
+            let weight = weight.eval(&self.scope(marking));
+            if !(0.0..f64::INFINITY).contains(&weight) {
+                let name = &self.net.transitions[id].name;
+                return Err(self.fault(Code::Value, name, marking, &format!("has the weight {weight}")));
+            }
+            if weight > 0.0 {
+                ways.extend(
+                    self.ways(id, marking)?.into_iter().map(|(firing, chance)| (firing, chance * weight)),
+                );
+                (total, winning) = (total + weight, Some(priority));
+            }
+        }
+        ways.iter_mut().for_each(|way| way.1 /= total);
+        Ok(ways)
+    }
+
+    pub fn fire(&self, firing: Firing, marking: &[u32]) -> Marking {
+        let transition = &self.net.transitions[firing.transition];
+        let mut marking = Marking::from_slice(marking);
+        transition.takes.iter().for_each(|&(place, count)| marking[place] -= count);
+        self.give(marking, &transition.outcomes[firing.outcome])
+    }
+
+    /// A fault that names a declaration and the marking in which it `does` something wrong.
+    pub fn fault(&self, code: Code, name: &Name, marking: &[u32], does: &str) -> Fault {
+        let message = format!("`{name}` {does} in the marking {}", describe_marking(self.net, marking));
+        let span = (!name.span.range().is_empty()).then_some(name.span);
+        Fault { span, ..Fault::new(code, message) }
+    }
+
+    fn give(&self, mut marking: Marking, outcome: &Outcome) -> Marking {
+        for &(place, count) in outcome.gives.iter().filter(|give| !self.counters[give.0]) {
+            marking[place] = marking[place].saturating_add(count);
+        }
+        marking
+    }
+
+    /// The positions and values of those probabilities that are not zero.
+    fn chances<'e>(
+        &self,
+        probabilities: impl Iterator<Item = &'e Expr>,
+        name: &Name,
+        marking: &[u32],
+    ) -> Result<SmallVec<[(usize, f64); 4]>, Fault> {
+        let scope = self.scope(marking);
+        let mut chances: SmallVec<[_; 4]> =
+            probabilities.map(|chance| chance.eval(&scope)).enumerate().collect();
+        if let Some((_, wrong)) = chances.iter().find(|chance| !(-SLACK..=1.0 + SLACK).contains(&chance.1)) {
+            return Err(self.fault(
+                Code::Probabilities,
+                name,
+                marking,
+                &format!("has the probability {wrong}"),
+            ));
+        }
+        let total: f64 = chances.iter().map(|chance| chance.1).sum();
+        if (total - 1.0).abs() > 1e3 * SLACK {
+            let does = format!("has probabilities that sum to {total}");
+            return Err(self
+                .fault(Code::Probabilities, name, marking, &does)
+                .help("let the last one be `else`"));
+        }
+        chances.retain(|chance| chance.1 > 0.0);
+        Ok(chances)
+    }
+}
+
+pub fn is_memoryless(delay: &Distribution) -> bool {
+    match delay {
+        Distribution::Family(family, _) => *family == Family::Exponential,
+        Distribution::Case(arms) => arms.iter().all(|arm| is_memoryless(&arm.1)),
+        _ => false,
+    }
+}
