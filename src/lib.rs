@@ -6,9 +6,13 @@ pub mod diagnostic;
 
 pub mod law;
 
+pub mod syntax;
+
 pub mod expr;
 
 pub mod net;
+
+pub mod check;
 
 pub mod flow;
 

@@ -22,6 +22,21 @@ pub struct Transition {
 }
 
 impl Transition {
+    /// One without arcs or clauses.
+    pub fn idle(name: Name) -> Transition {
+        Transition {
+            name,
+            takes: Tokens::new(),
+            outcomes: vec![Outcome { gives: Tokens::new(), probability: Expr::TRUE }],
+            guard: Expr::TRUE,
+            timing: Timing::Immediate { weight: Expr::TRUE, priority: 0 },
+            emissions: vec![Emission { symbol: None, probability: Expr::TRUE }],
+            measurements: Vec::new(),
+            assignments: Vec::new(),
+            resets: Vec::new(),
+        }
+    }
+
     pub fn has_tokens(&self, marking: &[u32]) -> bool {
         self.takes.iter().all(|&(place, count)| marking[place] >= count)
     }

@@ -1,0 +1,109 @@
+//! The columns of `observe` and `with`.
+
+use super::checker::{Checker, Lowered, all};
+use super::lower::said_twice;
+use super::scope::{Binding, MODEL, Origin, ScopeId, indexed_name};
+use super::value::Sort;
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::expr::Leaf;
+use crate::net::{CellKind, Column, ColumnId, Distribution, Measurement, Name, TransitionId};
+use crate::syntax::{self, Body, Definition};
+
+impl<'a> Checker<'a> {
+    /// An `observe` has a doc comment, and a column for each instance. A `with` column goes with its symbol,
+    /// so instances share it.
+    pub fn measurement(
+        &mut self,
+        written: &'a syntax::Measurement,
+        observed: Option<&String>,
+        scope: ScopeId,
+    ) -> Lowered<Measurement> {
+        let (word, span) = (&written.column.name, written.law.span);
+        let prefix = if observed.is_some() { &*self.scopes[scope].prefix } else { "" };
+        let text = format!("{prefix}{}", word.text);
+        let text = indexed_name(&text, &self.indices(&written.column.indices, scope)?);
+        let law = self.law(&written.law, scope);
+        let name = Name { text, doc: observed.cloned().unwrap_or_default(), span: word.span };
+        // The column is made whatever became of its law, so that the `log` block can name it.
+        let column =
+            self.column(name, law.as_ref().map_or(Sort::Real, |law| law.sort).into(), observed.is_some());
+        let (law, column) = (law?, column?);
+        self.require_of_state(&law.distribution, span)?;
+        Ok(Measurement { column, law: law.distribution.clone(), span: word.span.to(span) })
+    }
+
+    pub fn lower_with(
+        &mut self,
+        id: TransitionId,
+        columns: &'a [syntax::Measurement],
+        scope: ScopeId,
+    ) -> Lowered<()> {
+        let mut measurements = all(columns.iter().map(|column| self.measurement(column, None, scope)))?;
+        measurements.sort_by_key(|measurement| measurement.column);
+        if let Some([first, second]) = measurements.windows(2).find(|pair| pair[0].column == pair[1].column) {
+            return self.fail(said_twice(
+                &format!("`{}`", self.net.columns[first.column].name),
+                second.span,
+                first.span,
+            ));
+        }
+        self.net.transitions[id].measurements = measurements;
+        Ok(())
+    }
+
+    pub fn require_of_state(&mut self, distribution: &Distribution, span: Span) -> Lowered<()> {
+        let rule = "to act on a count or a total, keep it in a place or a var";
+        let mut exprs = distribution.exprs().into_iter();
+        exprs.try_for_each(|expr| self.restrict(expr, |leaf| !matches!(leaf, Leaf::Measure(_)), span, rule))
+    }
+
+    fn column(&mut self, name: Name, kind: CellKind, observed: bool) -> Lowered<ColumnId> {
+        self.spend(name.text.len() / 4 + name.doc.len() / 8)?;
+        let Some(&(id, was_observed)) = self.columns.get(&name.text) else {
+            return self.new_column(name, kind, observed);
+        };
+        let Column { name: first, kind: first_kind } = &self.net.columns[id];
+        let (cause, help) = match (*first_kind, kind) {
+            _ if observed || was_observed => {
+                ("is described twice", "describe it once; `case` chooses among distributions")
+            }
+            (CellKind::Symbol, CellKind::Symbol) => return Ok(id),
+            (CellKind::Symbol, _) | (_, CellKind::Symbol) => {
+                ("holds both symbols and numbers", "keep to one kind, or use two columns")
+            }
+            (CellKind::Real, _) | (CellKind::Int, CellKind::Bool) => return Ok(id),
+            _ => {
+                self.net.columns[id].kind = kind;
+                return Ok(id);
+            }
+        };
+        let mistake =
+            Diagnostic::new(Code::Columns, name.span, format!("the column `{name}` {cause}")).help(help);
+        self.fail(if first.span == name.span {
+            mistake
+        } else {
+            mistake.related(first.span, "first described here")
+        })
+    }
+
+    fn new_column(&mut self, name: Name, kind: CellKind, observed: bool) -> Lowered<ColumnId> {
+        if let Some(&Binding::Entity(entity)) = self.scopes.find(&name.text, MODEL)
+            && let Origin::Definition(Definition { body: Body::Input(_), head, .. }) =
+                self.scopes.entities[entity].origin
+        {
+            let mistake = Diagnostic::new(
+                Code::Columns,
+                name.span,
+                format!("the column `{name}` is both measured and an input"),
+            );
+            return self.fail(
+                mistake
+                    .related(head.name.span, "the input")
+                    .help("remove the `input`: a measured column needs no declaration"),
+            );
+        }
+        self.columns.insert(name.text.clone(), (self.net.columns.len(), observed));
+        self.net.columns.push(Column { name, kind });
+        Ok(self.net.columns.len() - 1)
+    }
+}

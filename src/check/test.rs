@@ -1,0 +1,283 @@
+//! `test` blocks.
+
+use super::Overrides;
+use super::checker::{Checker, Lowered, all};
+use super::lower::said_twice;
+use super::scope::{MODEL, duplicate};
+use super::unit::Dimension;
+use super::value::{Domain, Scalar, Sort, Value};
+use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
+use crate::expr::{Binary, Expr, Leaf};
+use crate::net::Measure;
+use crate::syntax::{Expression, Form, Statement, TestLine, Word};
+use foldhash::HashMap;
+
+/// What `snapshot` can keep.
+const SNAPSHOTS: [&str; 8] = ["ir", "run", "eval", "decode", "smooth", "filter", "predict", "simulate"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Test {
+    pub name: String,
+    pub span: Span,
+    pub overrides: Overrides,
+    pub trace: Option<TestTrace>,
+    /// What [`Leaf::Measure`] stands for in the expectations, each with the words for it.
+    pub quantities: Vec<(Quantity, String)>,
+    pub expectations: Vec<Expectation>,
+    pub snapshots: Vec<Snapshot>,
+}
+
+#[derive(Clone, Debug)]
+pub enum TestTrace {
+    /// Paths from the model's folder.
+    Files(Vec<String>),
+    Simulated(Run),
+}
+
+/// The options after `simulate` or `snapshot`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Run {
+    pub until: Option<f64>,
+    pub every: Option<f64>,
+    pub events: Option<u64>,
+    pub seed: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    pub condition: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub analysis: String,
+    pub run: Run,
+}
+
+/// A result that `expect` can read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Quantity {
+    States,
+    Rows,
+    LogLikelihood,
+    /// Of the sensor at this position in the net.
+    Sensor(usize, Statistic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    Mean,
+    Sd,
+    /// The ends of the interval.
+    Low,
+    High,
+    /// The probability of this position in `which`.
+    Chance(usize),
+}
+
+/// The names that only `expect` knows.
+pub const TOTALS: [(&str, Quantity); 3] =
+    [("states", Quantity::States), ("rows", Quantity::Rows), ("log_likelihood", Quantity::LogLikelihood)];
+
+impl<'a> Checker<'a> {
+    pub fn lower_tests(&mut self) {
+        let mut names: HashMap<&str, Span> = HashMap::default();
+        for (statement, _) in self.sources.statements().filter(|(_, span)| span.file == 0) {
+            let Statement::Test(name, lines) = statement else { continue };
+            if let Some(first) = names.insert(&name.text, name.span) {
+                self.report(duplicate(&name.text, name.span, first));
+            }
+            let mut test = Test { name: name.text.clone(), span: name.span, ..Test::default() };
+            let lowered = all(lines.iter().map(|(line, span)| {
+                self.within(*span, MODEL, |this| this.lower_test_line(&mut test, line, *span))
+            }));
+            if lowered.is_ok() {
+                self.check_test(&test, lines);
+            }
+            self.tests.push(test);
+        }
+    }
+
+    fn check_test(&mut self, test: &Test, lines: &[(TestLine, Span)]) {
+        let mut traces =
+            lines.iter().filter(|(line, _)| matches!(line, TestLine::Trace(_) | TestLine::Simulate(_)));
+        let needs_trace = test.quantities.iter().any(|(quantity, _)| *quantity != Quantity::States)
+            || test
+                .snapshots
+                .iter()
+                .any(|snapshot| !["ir", "predict", "simulate"].contains(&snapshot.analysis.as_str()));
+        let incomplete =
+            |cause, help| Diagnostic::new(Code::Clauses, test.span, format!("this test {cause}")).help(help);
+        self.report(match (traces.next(), traces.next()) {
+            (Some((_, first)), Some((_, second))) => said_twice("the test's trace", *second, *first),
+            (None, _) if needs_trace => {
+                incomplete("has no trace", "add `trace \"log.csv\"` or `simulate until 1000`")
+            }
+            _ if test.expectations.is_empty() && test.snapshots.is_empty() => {
+                incomplete("checks nothing", "add an `expect` or a `snapshot`")
+            }
+            _ => return,
+        });
+    }
+
+    fn lower_test_line(&mut self, test: &mut Test, line: &'a TestLine, span: Span) -> Lowered<()> {
+        match line {
+            TestLine::With(settings) => {
+                self.check_settings(settings);
+                let texts = settings
+                    .iter()
+                    .map(|setting| self.text(setting.target.span.to(setting.value.span)).to_owned());
+                test.overrides.settings.extend(texts);
+            }
+            TestLine::Scenario(name) => {
+                self.require_scenario(name);
+                test.overrides.scenario = Some(name.text.clone());
+            }
+            TestLine::Trace(paths) => {
+                test.trace = Some(TestTrace::Files(paths.iter().map(|path| path.text.clone()).collect()))
+            }
+            TestLine::Simulate(options) => {
+                test.trace = Some(TestTrace::Simulated(self.run_options("simulate", options, span)?))
+            }
+            TestLine::Snapshot(analysis, options) => {
+                if !SNAPSHOTS.contains(&analysis.text.as_str()) {
+                    let mistake = Diagnostic::new(
+                        Code::UnknownName,
+                        analysis.span,
+                        format!("there is no snapshot of `{}`", analysis.text),
+                    );
+                    return self.fail(
+                        mistake
+                            .help(format!("use {}", quoted_list(SNAPSHOTS, "or")))
+                            .suggest(&analysis.text, SNAPSHOTS),
+                    );
+                }
+                test.snapshots.push(Snapshot {
+                    analysis: analysis.text.clone(),
+                    run: self.run_options(&analysis.text, options, span)?,
+                });
+            }
+            TestLine::Expect(value, range) => {
+                self.quantities = Some(std::mem::take(&mut test.quantities));
+                let condition = self.expectation(value, range.as_ref());
+                test.quantities = self.quantities.take().unwrap_or_default();
+                test.expectations.push(Expectation { condition: condition?, span });
+            }
+        }
+        Ok(())
+    }
+
+    fn run_options(&mut self, analysis: &str, options: &'a [(Word, Expression)], span: Span) -> Lowered<Run> {
+        let mut run = Run::default();
+        for (option, value) in options {
+            let what = format!("`{}`", option.text);
+            match option.text.as_str() {
+                "until" => run.until = Some(self.constant(value, MODEL, Domain::Positive, 1, &what)?),
+                "every" => run.every = Some(self.constant(value, MODEL, Domain::Positive, 1, &what)?),
+                "events" => {
+                    run.events = Some(self.constant(value, MODEL, Domain::Counting, 0, &what)? as u64)
+                }
+                _ => run.seed = self.integer(value, MODEL, &what)? as u64,
+            }
+        }
+        if run.until.is_none() && (analysis == "predict" || analysis == "simulate" && run.events.is_none()) {
+            return self.fail(
+                Diagnostic::new(Code::Clauses, span, format!("`{analysis}` has no end"))
+                    .help("add `until` and a time"),
+            );
+        }
+        Ok(run)
+    }
+
+    fn expectation(&mut self, value: &'a Expression, range: Option<&'a Expression>) -> Lowered<Expr> {
+        let (condition, span) = match range {
+            None => (self.condition(value, MODEL)?.expr, value.span),
+            Some(range) => {
+                let [low, high] = self.range_ends(range)?;
+                let [x, low, high] =
+                    [value, low, high].map(|part| self.number(part, MODEL).map(|scalar| scalar.expr));
+                let (above, below) =
+                    (Expr::binary(Binary::Ge, x.clone()?, low?), Expr::binary(Binary::Le, x?, high?));
+                (Expr::binary(Binary::And, above, below), value.span.to(range.span))
+            }
+        };
+        let rule = "`expect` reads sensors; declare one such as `sensor at_end = final(x)`, and expect `at_end.mean`";
+        self.restrict(&condition, |leaf| matches!(leaf, Leaf::Param(_) | Leaf::Measure(_)), span, rule)?;
+        Ok(condition)
+    }
+
+    /// Within `expect`, the result that the expression names, if it names one.
+    pub fn quantity(&mut self, expression: &Expression) -> Option<Lowered<Value>> {
+        self.quantities.as_ref()?;
+        let quantity = match self.quantity_named(expression)? {
+            Ok(quantity) => quantity,
+            Err(mistake) => return Some(self.fail(*mistake)),
+        };
+        let words = self.full_name(expression);
+        let quantities = self.quantities.as_mut()?;
+        quantities.push((quantity, words));
+        Some(Ok(Value::Scalar(Scalar::new(
+            Expr::Leaf(Leaf::Measure(quantities.len() - 1)),
+            Sort::Real,
+            Dimension::Unknown,
+        ))))
+    }
+
+    fn quantity_named(&mut self, expression: &Expression) -> Option<Result<Quantity, Box<Diagnostic>>> {
+        let (base, field) = match &expression.form {
+            Form::Member(base, field) => (&**base, Some(field)),
+            Form::Name(_) | Form::Index(..) => (expression, None),
+            _ => return None,
+        };
+        self.spend(self.net.sensors.len() / 8).ok()?;
+        let named = |path| {
+            let name = self.full_name(path);
+            self.net.sensors.iter().position(|sensor| sensor.name.text == name)
+        };
+        if named(expression).is_some() {
+            let text = self.quote(expression.span);
+            let mistake = Diagnostic::new(
+                Code::Type,
+                expression.span,
+                format!("`{text}` is a distribution, and not one number"),
+            );
+            return Some(Err(Box::new(mistake.replace_with(format!("{text}.mean")))));
+        }
+        let Some(field) = field else {
+            return TOTALS
+                .iter()
+                .find(|(name, _)| *name == self.text(base.span))
+                .map(|(_, total)| Ok(*total));
+        };
+        let sensor = named(base)?;
+        let statistics = self.statistics(sensor);
+        let found = statistics
+            .iter()
+            .find(|(name, _)| *name == field.text)
+            .map(|(_, statistic)| Quantity::Sensor(sensor, *statistic));
+        Some(found.ok_or_else(|| {
+            let mistake =
+                Diagnostic::new(Code::UnknownName, field.span, format!("a sensor has no `{}`", field.text));
+            Box::new(
+                mistake.help(format!("use {}", quoted_list(statistics.iter().map(|(name, _)| name), "or"))),
+            )
+        }))
+    }
+
+    fn statistics(&self, sensor: usize) -> Vec<(&str, Statistic)> {
+        match &self.net.sensors[sensor].measures[..] {
+            [Measure::Which(transitions)] => {
+                let names =
+                    transitions.iter().map(|&transition| self.net.transitions[transition].name.text.as_str());
+                names.zip((0..).map(Statistic::Chance)).collect()
+            }
+            _ => vec![
+                ("mean", Statistic::Mean),
+                ("sd", Statistic::Sd),
+                ("low", Statistic::Low),
+                ("high", Statistic::High),
+            ],
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Units of time, and the dimension that they give a number.
+
+use super::checker::{Checker, Lowered};
+use super::value::{Scalar, Sort};
+use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
+use crate::expr::Expr;
+use crate::net::TimeUnit;
+use crate::syntax::Word;
+
+/// Each unit's name in `time in`, and its short form.
+const UNITS: [(&str, Option<&str>, TimeUnit); 7] = [
+    ("ms", Some("ms"), TimeUnit::Milliseconds),
+    ("seconds", Some("s"), TimeUnit::Seconds),
+    ("minutes", Some("min"), TimeUnit::Minutes),
+    ("hours", Some("h"), TimeUnit::Hours),
+    ("days", Some("d"), TimeUnit::Days),
+    ("weeks", None, TimeUnit::Weeks),
+    ("years", None, TimeUnit::Years),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dimension {
+    /// Written without a unit: it fits anywhere, and is a plain factor in a product.
+    Bare,
+    /// Of a quantity whose unit the model does not state, such as a var.
+    Unknown,
+    /// Time to this power, which is not 0.
+    Time(i32),
+}
+
+impl Dimension {
+    pub fn power(self, exponent: f64) -> Dimension {
+        let Dimension::Time(power) = self else { return self };
+        match f64::from(power) * exponent {
+            0.0 => Dimension::Bare,
+            power if power.fract() == 0.0 && power.abs() < 100.0 => Dimension::Time(power as i32),
+            _ => Dimension::Unknown,
+        }
+    }
+
+    pub fn times(self, other: Dimension) -> Dimension {
+        match (self, other) {
+            (Dimension::Bare, only) | (only, Dimension::Bare) => only,
+            (Dimension::Time(a), Dimension::Time(b)) => Dimension::Time(a + b).power(1.0),
+            _ => Dimension::Unknown,
+        }
+    }
+}
+
+pub fn describe_power(power: i32) -> String {
+    match power {
+        0 => "a plain number".to_owned(),
+        1 => "a duration".to_owned(),
+        -1 => "a rate".to_owned(),
+        _ => format!("time to the power {power}"),
+    }
+}
+
+/// The unit with this name: long, short or singular.
+pub fn unit_named(word: &str) -> Option<TimeUnit> {
+    let named = |(long, short, _): &&(&str, Option<&str>, _)| {
+        *long == word || *short == Some(word) || long.len() > 2 && long.strip_suffix('s') == Some(word)
+    };
+    UNITS.iter().find(named).map(|unit| unit.2)
+}
+
+pub fn is_short_unit(word: &str) -> bool {
+    UNITS.iter().any(|unit| unit.1 == Some(word))
+}
+
+impl Checker<'_> {
+    pub fn time_unit(&mut self, word: &Word) -> Lowered<TimeUnit> {
+        unit_named(&word.text).ok_or_else(|| {
+            let names = UNITS.map(|unit| unit.0);
+            let mistake =
+                Diagnostic::new(Code::Unit, word.span, format!("`{}` is not a unit of time", word.text));
+            self.report(mistake.help(format!("use {}", quoted_list(names, "or"))).suggest(&word.text, names))
+        })
+    }
+
+    /// So many of a unit, in the model's unit.
+    pub fn duration(&mut self, count: f64, unit: TimeUnit, span: Span) -> Lowered<Scalar> {
+        let Some(model) = self.net.time_unit else { return Err(self.report_missing_unit(unit, span)) };
+        Ok(Scalar::new(
+            Expr::Number(count * unit.seconds() / model.seconds()),
+            Sort::Real,
+            Dimension::Time(1),
+        ))
+    }
+
+    fn report_missing_unit(&mut self, unit: TimeUnit, span: Span) -> super::checker::Reported {
+        let name = UNITS.iter().find(|entry| entry.2 == unit).map_or("seconds", |entry| entry.0);
+        let message =
+            format!("`{}` has a unit, but the model does not say what its times are in", self.quote(span));
+        let first = self.sources.modules.last().and_then(|main| main.tree.declarations.first());
+        let mut mistake = Diagnostic::new(Code::Unit, span, message)
+            .help(format!("add `time in {name}`, or whichever unit the log's times are in"));
+        if let Some(first) = first {
+            let top = Span::new(0, 0..first.span().start);
+            let top = Span::new(0, 0..self.text(top).find("///").unwrap_or(top.end));
+            mistake = mistake.edit(top.after(), format!("time in {name}\n\n"));
+        }
+        // One line mends them all, so only the first is reported.
+        self.net.time_unit = Some(unit);
+        self.report(mistake)
+    }
+
+    pub fn dimension_mistake(
+        &self,
+        scalar: &Scalar,
+        power: i32,
+        span: Span,
+        what: &str,
+    ) -> Option<Diagnostic> {
+        let Dimension::Time(found) = scalar.dimension else { return None };
+        (found != power).then(|| {
+            let text = self.quote(span);
+            let (wanted, is) = (describe_power(power), describe_power(found));
+            let mistake =
+                Diagnostic::new(Code::Unit, span, format!("{what} must be {wanted}, but `{text}` is {is}"));
+            match power {
+                _ if found == -power => mistake.replace_with(format!("1 / ({})", self.text(span))),
+                0 if found > 0 => mistake.help("drop the unit, or divide by a duration"),
+                0 => mistake.help("drop the unit, or multiply by a duration such as `1 h`"),
+                _ => mistake.help("check the units of its factors"),
+            }
+        })
+    }
+
+    pub fn require_dimension(&mut self, scalar: &Scalar, power: i32, span: Span, what: &str) -> Lowered<()> {
+        self.dimension_mistake(scalar, power, span, what).map_or(Ok(()), |mistake| self.fail(mistake))
+    }
+
+    /// The one dimension of numbers that are added, compared or chosen among.
+    pub fn common_dimension<'s>(
+        &mut self,
+        terms: impl IntoIterator<Item = (&'s Scalar, Span)>,
+    ) -> Lowered<Dimension> {
+        let (mut common, mut source) = (Dimension::Bare, Span::default());
+        for (term, span) in terms {
+            match (common, term.dimension) {
+                (Dimension::Time(a), Dimension::Time(b)) if a != b => {
+                    let (first, second) = (self.quote(source), self.quote(span));
+                    let message = format!(
+                        "`{second}` is {}, but `{first}` is {}",
+                        describe_power(b),
+                        describe_power(a)
+                    );
+                    return self.fail(
+                        Diagnostic::new(Code::Unit, span, message).help("give both the same kind of unit"),
+                    );
+                }
+                (Dimension::Time(_), _) | (_, Dimension::Bare) => {}
+                (_, dimension) => (common, source) = (dimension, span),
+            }
+        }
+        Ok(common)
+    }
+}
