@@ -47,6 +47,14 @@ pub struct Net {
 }
 
 impl Net {
+    /// Whether its logs have event rows.
+    pub fn has_events(&self) -> bool {
+        self.transitions.iter().any(|transition| {
+            matches!(transition.timing, Timing::On(_))
+                || transition.emissions.iter().any(|it| it.symbol.is_some())
+        })
+    }
+
     pub fn param_values(&self) -> Vec<f64> {
         self.params.iter().map(|param| param.value).collect()
     }

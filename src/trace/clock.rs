@@ -30,12 +30,10 @@ impl Clock {
         numbers: Option<TimeUnit>,
     ) -> Clock {
         let notation = column.notation();
-        let tick = if matches!(notation, Notation::Number) {
-            numbers.map(TimeUnit::seconds)
-        } else {
-            Some(1.0 / MICROS)
+        let unit = match notation {
+            Notation::Number => unit.zip(numbers).map(|(unit, numbers)| unit.seconds() / numbers.seconds()),
+            _ => unit.map(|unit| unit.seconds() * MICROS),
         };
-        let unit = unit.zip(tick).map(|(unit, tick)| unit.seconds() * tick.recip());
         Clock {
             column: Some(column),
             notation,
@@ -48,10 +46,21 @@ impl Clock {
     /// `time` as the log would write it.
     pub fn show(&self, time: f64) -> String {
         match (self.number(time), &self.notation) {
-            (Some(number), _) => number.to_string(),
+            (Some(number), Notation::Epoch(_)) => number.to_string(),
+            (Some(number), _) => without_noise(number, 0.0).to_string(),
             (None, Notation::Stamp(pattern)) => self.stamp(time, pattern),
             (None, _) => self.stamp(time, &Pattern::iso()),
         }
+    }
+
+    /// The same without the digits that an `error` in model time makes meaningless.
+    pub fn show_roughly(&self, time: f64, error: f64) -> String {
+        if error <= 0.0 {
+            return self.show(time);
+        }
+        let step = 10f64.powf((error * self.unit.unwrap_or(1.0)).log10().floor());
+        let step = step.min(if matches!(self.notation, Notation::Number) { 1.0 } else { MICROS });
+        self.show(self.model_time((self.ticks(time) / step).round() * step))
     }
 
     /// `time` as the log would write it, if the log writes numbers.
@@ -135,7 +144,7 @@ impl Clock {
     }
 }
 
-/// Rounds away what subtracting `origin` and adding it again may have done to the last digits.
+/// Rounds away what arithmetic, such as subtracting `origin` and adding it again, does to the last digits.
 fn without_noise(number: f64, origin: f64) -> f64 {
     let magnitude = number.abs().max(origin.abs()).log10().floor();
     let decimals = (14.0 - magnitude).clamp(0.0, 300.0) as usize;

@@ -4,10 +4,9 @@ use super::Options;
 use super::cell::fold;
 use super::error::{Fault, list, quote};
 use super::moment::Moments;
-use super::records::{BLANKS, Records, split_line};
-use crate::net::{InputSource, Net, SymbolSource, Timing};
+use super::records::{BLANKS, Records, SEPARATORS, split_line};
+use crate::net::{InputSource, Net, SymbolSource};
 
-const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', BLANKS];
 const MOST_TITLE_LINES: usize = 1000;
 
 /// A column that the model needs.
@@ -57,7 +56,7 @@ pub fn columns(net: &Net, by: Option<&str>, renamed: &[(String, String)]) -> Vec
     add(Role::Time, "time", layout.time.as_deref());
     match &layout.symbol {
         Some(SymbolSource::Header(header)) => add(Role::Symbol, "symbol", Some(header)),
-        None if has_events(net) => add(Role::Symbol, "symbol", None),
+        None if net.has_events() => add(Role::Symbol, "symbol", None),
         _ => {}
     }
     for (index, column) in net.columns.iter().enumerate() {
@@ -72,13 +71,6 @@ pub fn columns(net: &Net, by: Option<&str>, renamed: &[(String, String)]) -> Vec
         add(Role::Condition(index), "", Some(&condition.header));
     }
     columns
-}
-
-fn has_events(net: &Net) -> bool {
-    net.transitions.iter().any(|transition| {
-        matches!(transition.timing, Timing::On(_))
-            || transition.emissions.iter().any(|it| it.symbol.is_some())
-    })
 }
 
 /// Where the wanted columns stand in a file.

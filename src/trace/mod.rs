@@ -39,6 +39,13 @@ pub struct Trace {
     pub files: Files,
 }
 
+impl Trace {
+    /// The rows that reports list, with their indices: those of the log itself, and the last.
+    pub fn listed_rows(&self) -> impl Iterator<Item = (usize, Row<'_>)> {
+        self.rows.iter().enumerate().filter(|(index, row)| row.line > 0 || index + 1 == self.rows.len())
+    }
+}
+
 /// Where model time 0 lies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Opening {

@@ -149,7 +149,7 @@ impl<'a> Parser<'a> {
         if cell::is_missing(record.get(self.header.time)) {
             return Err(Fault::new("this row has no time").help(SKIP_ROWS));
         }
-        Err(fault)
+        Err(fault.within("the time column"))
     }
 
     #[inline]

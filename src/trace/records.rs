@@ -14,6 +14,8 @@ const LONGEST_RECORD: usize = 1 << 22;
 
 /// Stands for any run of spaces and tabs.
 pub const BLANKS: u8 = b' ';
+/// Those that are rarer inside a cell come first.
+pub const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', BLANKS];
 
 pub struct Records<'a> {
     text: Box<dyn Read + Send + 'a>,

@@ -10,7 +10,7 @@ pub struct Writer<'a, W: Write> {
     net: &'a Net,
     columns: Vec<Wanted>,
     table: csv::Writer<W>,
-    id: String,
+    trace: usize,
     /// The time of the trace's last row.
     previous: f64,
 }
@@ -23,14 +23,14 @@ impl<'a, W: Write> Writer<'a, W> {
         columns.retain(|column| seen.insert(column.header.clone()));
         let mut table = csv::Writer::from_writer(out);
         table.write_record(columns.iter().map(|column| &column.header)).map_err(io_error)?;
-        Ok(Writer { net, columns, table, id: "1".into(), previous: 0.0 })
+        Ok(Writer { net, columns, table, trace: 0, previous: 0.0 })
     }
 
-    pub fn begin_trace(&mut self, id: String) {
-        (self.id, self.previous) = (id, 0.0);
-    }
-
-    pub fn write(&mut self, row: Row) -> io::Result<()> {
+    /// Adds a row of the trace with the number `trace`.
+    pub fn write(&mut self, trace: usize, row: Row) -> io::Result<()> {
+        if self.trace != trace {
+            (self.trace, self.previous) = (trace, 0.0);
+        }
         let cells: Vec<String> = self.columns.iter().map(|column| self.cell(column.role, row)).collect();
         self.previous = row.time;
         self.table.write_record(cells).map_err(io_error)
@@ -42,7 +42,7 @@ impl<'a, W: Write> Writer<'a, W> {
 
     fn cell(&self, role: Role, row: Row) -> String {
         match role {
-            Role::By => self.id.clone(),
+            Role::By => self.trace.to_string(),
             Role::Time => self.time(row.time).to_string(),
             Role::Symbol => row.symbol.map(|symbol| self.spelling(symbol)).unwrap_or_default(),
             Role::Cell(index) => match index.checked_sub(self.net.columns.len()) {

@@ -1,1 +1,2 @@
 //! Tests through the public interfaces, built as one binary to keep linking short.
+mod trace;
