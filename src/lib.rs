@@ -18,6 +18,8 @@ pub mod flow;
 
 pub mod ir;
 
+pub mod lint;
+
 pub mod trace;
 
 pub mod simulate;

@@ -7,7 +7,7 @@ use super::value::{Domain, SILENT, Scalar, Sort, Value};
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
 use crate::expr::{Expr, Leaf, Unary};
 use crate::net::{Input, InputSource, Name};
-use crate::syntax::{Binder, Body, Declaration, Expression, Form, MAX_NESTING, Word};
+use crate::syntax::{Binder, Body, Declaration, Expression, Form, MAX_NESTING, Word, too_deep};
 
 /// The elements of an array or a range.
 const MAX_ELEMENTS: i64 = 1_000_000;
@@ -69,7 +69,7 @@ impl<'a> Checker<'a> {
             Form::Not(operand) => self.prefix(Unary::Not, operand, scope),
             Form::Chain(first, rest) => self.chain(first, rest, scope),
             Form::Call(callee, arguments) => self.call(callee, arguments, span, scope),
-            Form::Index(base, index) => self.index(base, index, scope),
+            Form::Index(base, index) => self.index(base, index, span, scope),
             Form::Member(base, name) => self.member(base, name, scope),
             Form::Array(elements) => {
                 let elements = all(elements.iter().map(|element| self.evaluate(element, scope)))?;
@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
             Form::Choice(branches) => self.choice(branches, span, scope),
             Form::Mixture(branches) => self.mixture(branches, span, scope),
             Form::Case(arms) => self.case(arms, span, scope),
-            Form::Unread => self.stop("is nested too deeply", "name the inner parts with `let`"),
+            Form::Unread => self.fail(too_deep(span)),
         }
     }
 
@@ -147,7 +147,13 @@ impl<'a> Checker<'a> {
         Value::Scalar(Scalar::new(Expr::Leaf(Leaf::Input(input)), Sort::Int, Dimension::Unknown))
     }
 
-    fn index(&mut self, base: &'a Expression, index: &'a Expression, scope: ScopeId) -> Lowered<Value> {
+    fn index(
+        &mut self,
+        base: &'a Expression,
+        index: &'a Expression,
+        span: Span,
+        scope: ScopeId,
+    ) -> Lowered<Value> {
         let (array, at) = (self.evaluate(base, scope), self.integer(index, scope, "an index"));
         let (array, at) = (array?, at?);
         let known: Vec<i64> = match &array {
@@ -174,7 +180,7 @@ impl<'a> Checker<'a> {
             _ => format!("its indices are {}", quoted_list(known, "and")),
         };
         let message = format!("there is no `{}`", indexed_name(&self.quote(base.span), &[at]));
-        self.fail(Diagnostic::new(Code::Index, base.span.to(index.span), message).help(help))
+        self.fail(Diagnostic::new(Code::Index, span, message).help(help))
     }
 
     fn member(&mut self, base: &'a Expression, name: &Word, scope: ScopeId) -> Lowered<Value> {

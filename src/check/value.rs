@@ -253,7 +253,7 @@ impl Checker<'_> {
         let message = format!("{what} must be {}, but {subject} is {x_text}", domain.describe());
         let mistake = Diagnostic::new(Code::Value, span, message);
         self.fail(match domain {
-            Domain::Probability if x > 1.0 && x <= 100.0 => mistake
+            Domain::Probability if (2.0..=100.0).contains(&x) => mistake
                 .help(format!("for {x_text}%, write `{}`", shown(x / 100.0)))
                 .edit(span, shown(x / 100.0)),
             _ => mistake.help(format!("change `{text}` so that it is {}", domain.describe())),
@@ -279,10 +279,13 @@ impl Checker<'_> {
             Leaf::Now => "`now`".to_owned(),
             Leaf::Measure(_) => "the whole path, as only a sensor can".to_owned(),
         };
-        self.fail(
-            Diagnostic::new(Code::Dependency, span, format!("`{}` depends on {read}", self.quote(span)))
-                .help(rule),
-        )
+        let text = format!("`{}`", self.quote(span));
+        let message = if read.ends_with(&text) {
+            format!("{read} cannot be read here")
+        } else {
+            format!("{text} depends on {read}")
+        };
+        self.fail(Diagnostic::new(Code::Dependency, span, message).help(rule))
     }
 
     /// An expression for the net, which may read the state of a run.

@@ -51,6 +51,12 @@ codes! {
 }
 
 impl Code {
+    /// Its section of the manual, with a wrong and a right example.
+    pub fn explanation(self) -> &'static str {
+        let mut sections = include_str!("../../docs/diagnostics.md").split("\n## ");
+        sections.find(|section| section.starts_with(self.as_str())).unwrap_or_default().trim_end()
+    }
+
     pub fn is_error(self) -> bool {
         self.as_str().starts_with('E')
     }

@@ -77,11 +77,13 @@ impl Files {
         let kind = ReportKind::Custom(&heading, tint);
         let mut report = Report::build(kind, self.first_line(diagnostic.span))
             .with_config(Config::new().with_index_type(IndexType::Byte).with_color(color))
-            .with_message(&diagnostic.message)
-            .with_label(Label::new(self.first_line(diagnostic.span)).with_message("here").with_color(tint));
+            .with_message(&diagnostic.message);
         report.with_helps(&diagnostic.help);
-        for (span, remark) in &diagnostic.related {
-            report.add_label(Label::new(self.first_line(*span)).with_message(remark).with_color(Color::Blue));
+        let related = diagnostic.related.iter().map(|(span, remark)| (*span, remark.as_str(), Color::Blue));
+        let mut marks: Vec<_> = related.chain([(diagnostic.span, "here", tint)]).collect();
+        marks.sort_by_key(|mark| mark.0);
+        for (span, remark, color) in marks {
+            report.add_label(Label::new(self.first_line(span)).with_message(remark).with_color(color));
         }
         let sources = spans(diagnostic).map(|span| (self.name(span.file).to_owned(), self.text(span.file)));
         let mut bytes = Vec::new();

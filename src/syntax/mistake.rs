@@ -142,7 +142,11 @@ impl<'t> Builder<'t> {
     /// Keywords are not reserved, so a declaration that stops short swallows the next one's first word.
     fn unfinished(&self, failure: &Failure) -> Option<Diagnostic> {
         let [.., last, swallowed] = failure.before[..] else { return None };
-        if !is_keyword(swallowed.text) || !self.starts_line(swallowed) {
+        // In these two blocks, some keywords start a line of the block's own.
+        if !is_keyword(swallowed.text)
+            || !self.starts_line(swallowed)
+            || ["log", "test"].contains(&failure.before[0].text)
+        {
             return None;
         }
         let span = self.token_span(last);
@@ -213,16 +217,14 @@ impl<'t> Builder<'t> {
             _ if kind == TokenKind::String && last == "emit" => {
                 mistake.help(format!("declare `symbol Name = {found}`, and write `emit Name`"))
             }
-            _ if RESERVED.contains(&found)
-                && (expects(Rule::head) || expects(Rule::place) || expects(Rule::symbol)) =>
-            {
+            _ if RESERVED.contains(&found) && expects(Rule::name) => {
                 mistake.help(format!("`{found}` is a reserved word; choose another name"))
             }
             _ if kind == TokenKind::Mark || failure.starts_line && failure.closer().is_none() => mistake,
             _ if expects(Rule::unit) && kind == TokenKind::Word => mistake.help(format!(
                 "the units are `ms`, `s`, `min`, `h` and `d`; to multiply, write `{last} * {found}`"
             )),
-            _ if expects(Rule::arcs) => {
+            _ if expects(Rule::colon) && failure.in_arcs() => {
                 mistake.help(format!("put a colon after the name: `{last}:`")).edit(end, ":")
             }
             _ if expects(Rule::comma) && !is_keyword(found) => {

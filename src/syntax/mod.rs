@@ -2,6 +2,7 @@
 
 mod declaration;
 mod expression;
+mod format;
 mod grammar;
 mod mistake;
 mod token;
@@ -9,6 +10,8 @@ mod tree;
 mod walk;
 
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
+pub use format::format;
+pub(crate) use grammar::too_deep;
 use grammar::{Builder, Grammar, Rule};
 pub use mistake::{CLAUSES, DECLARATIONS};
 use pest::Parser;

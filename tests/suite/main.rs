@@ -1,2 +1,6 @@
 //! Tests through the public interfaces, built as one binary to keep linking short.
+mod format;
+mod language;
+mod mistakes;
+mod models;
 mod trace;
