@@ -278,6 +278,9 @@ impl Solver {
     /// The Illinois method. It returns the far end, so that the switch does change there.
     fn narrow(&mut self, field: &Field, point: &Point, inputs: &[f64], bracket: Bracket) -> f64 {
         let Bracket { mut inside, mut outside, .. } = bracket;
+        if inside.1 < 0.0 {
+            return inside.0;
+        }
         let (mut last_was_outside, precision) = (None, (1e-4 * self.tolerance).max(1e-15));
         for _ in 0..100 {
             let (width, least) = (outside.0 - inside.0, precision * outside.0);

@@ -26,7 +26,7 @@ pub struct Simulator<'a> {
     last_row: Option<f64>,
 }
 
-const MOST_IMMEDIATES: usize = 5_000_000;
+const MOST_IMMEDIATES: usize = 2_000_000;
 const MOST_FIRINGS_BETWEEN_ROWS: usize = 20_000_000;
 /// A warm-up lasts this many firings, and this many of the slowest delays while the firings allow.
 const WARM_UP_FIRINGS: std::ops::Range<usize> = 5_000..1_000_000;
@@ -256,6 +256,10 @@ impl<'a> Simulator<'a> {
             if count + 1000 > MOST_IMMEDIATES && !looping.contains(&transition) {
                 looping.push(transition);
             }
+        }
+        // On a threshold, each marking's flow may enable the immediate that leads to the other.
+        if looping.iter().all(|&id| self.net.transitions[id].assignments.is_empty()) {
+            self.walk.blame_crossing()?;
         }
         looping.sort_unstable();
         let names = quoted_list(looping.iter().map(|&id| &self.net.transitions[id].name), "and");

@@ -66,7 +66,7 @@ impl<'a> Walk<'a> {
         inputs.clone_into(&mut self.inputs);
         vars[..self.net.vars.len()].clone_into(&mut self.point.values);
         self.point.values.resize(self.system.size(), 0.0);
-        (self.point.now, self.pace) = (time, Pace::default());
+        (self.point.now, self.pace, self.crossed) = (time, Pace::default(), None);
         self.tally.clear();
         self.choose_field();
     }
@@ -213,8 +213,14 @@ impl<'a> Walk<'a> {
         if !self.pace.is_stuck(self.point.now, MOST_EVENTS_AT_ONCE) {
             return Ok(());
         }
-        let vars = self.crossed.map(|index| self.system.switch(index).vars()).unwrap_or_default();
-        Err(Pace::explain(self.net, &self.marking, self.point.now, &vars))
+        self.blame_crossing()?;
+        Err(Pace::explain(self.net, &self.marking, self.point.now, &[]))
+    }
+
+    /// Reports endless switching if the last wait ended at a crossing.
+    pub(super) fn blame_crossing(&self) -> Result<(), Fault> {
+        let Some(switch) = self.crossed else { return Ok(()) };
+        Err(Pace::explain(self.net, &self.marking, self.point.now, &self.system.switch(switch).vars()))
     }
 
     fn assign(&mut self, assignments: &[(usize, Expr)]) -> Result<(), Fault> {

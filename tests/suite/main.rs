@@ -3,4 +3,5 @@ mod format;
 mod language;
 mod mistakes;
 mod models;
+mod simulate;
 mod trace;
