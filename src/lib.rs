@@ -23,3 +23,5 @@ pub mod lint;
 pub mod trace;
 
 pub mod simulate;
+
+pub mod engine;

@@ -1,6 +1,6 @@
 //! Numbers for the markings and moves met so far.
 
-use crate::net::{SymbolId, TransitionId};
+use crate::net::{Net, SymbolId, TransitionId};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
@@ -35,6 +35,17 @@ pub struct Firing {
     pub transition: TransitionId,
     pub outcome: usize,
     pub symbol: Option<SymbolId>,
+}
+
+impl Firing {
+    /// Moves the tokens, those of counters too.
+    pub fn apply(self, net: &Net, marking: &mut [u32]) {
+        let transition = &net.transitions[self.transition];
+        transition.takes.iter().for_each(|&(place, count)| marking[place] -= count);
+        for &(place, count) in &transition.outcomes[self.outcome].gives {
+            marking[place] = marking[place].saturating_add(count);
+        }
+    }
 }
 
 impl Catalog {

@@ -19,6 +19,8 @@ pub struct Census {
     pub disabled: Vec<bool>,
     /// For each transition: whether it can fire without a symbol from it or the immediates after it.
     pub silent: Vec<bool>,
+    /// For each transition: whether it can fire with one.
+    pub emitting: Vec<bool>,
     /// For each place that is part of the state, the most tokens that it held.
     pub most_tokens: Vec<u32>,
     pub(super) catalog: Catalog,
@@ -35,7 +37,8 @@ impl Census {
         let mut census = Census {
             fired: unseen.clone(),
             disabled: unseen.clone(),
-            silent: unseen,
+            silent: unseen.clone(),
+            emitting: unseen,
             most_tokens: vec![0; net.places.len()],
             ..Census::default()
         };
@@ -69,6 +72,7 @@ impl Census {
                 self.note(space, edge, queue);
                 self.note_interruptions(edge, &running, clock.transition);
                 self.silent[clock.transition] |= edge.emitted.is_none();
+                self.emitting[clock.transition] |= edge.emitted.is_some();
                 self.edges.push((state, edge.target, edge.emitted.is_some()));
             }
         }

@@ -23,11 +23,6 @@ impl Fault {
         Fault { span: Some(span), ..self }
     }
 
-    /// Line 0 stands in no file.
-    pub fn on_line(self, line: u32) -> Fault {
-        Fault { line: (line > 0).then_some(line), ..self }
-    }
-
     pub fn help(self, help: impl Into<String>) -> Fault {
         Fault { help: Some(help.into()), ..self }
     }
@@ -36,6 +31,13 @@ impl Fault {
     pub fn diagnostic(&self) -> Option<Diagnostic> {
         let diagnostic = Diagnostic::new(self.code, self.span?, self.message.clone());
         Some(Diagnostic { help: self.help.clone(), ..diagnostic })
+    }
+}
+
+impl From<Box<Diagnostic>> for Fault {
+    fn from(diagnostic: Box<Diagnostic>) -> Fault {
+        let Diagnostic { code, message, help, span, .. } = *diagnostic;
+        Fault { help, ..Fault::new(code, message).at(span) }
     }
 }
 

@@ -13,6 +13,7 @@ mod fault;
 mod lineage;
 mod listing;
 mod model;
+mod reward;
 mod rules;
 mod space;
 
@@ -23,4 +24,5 @@ pub use class::Class;
 pub use fault::Fault;
 pub use listing::{Listing, describe_marking, listing};
 pub use model::Model;
+pub use reward::Reward;
 pub use space::{Change, Clock, Edge, Emitted, Expansion, Space};

@@ -2,8 +2,8 @@
 
 use super::chain::{Chain, Situation};
 use super::rules::Rules;
-use super::{Catalog, Fault, Firing, Move, MoveId, StateId};
-use crate::diagnostic::Code;
+use super::{Catalog, Fault, Firing, Move, MoveId, StateId, describe_marking};
+use crate::diagnostic::{Code, quoted_list};
 use crate::expr::Scope;
 use crate::law::Delay;
 use crate::net::{Net, Race, SymbolId, Timing, TransitionId};
@@ -86,6 +86,32 @@ impl<'n> Space<'n> {
 
     pub fn scope(&self, state: StateId) -> Scope<'_> {
         self.rules.scope(self.catalog.marking(state))
+    }
+
+    pub fn describe(&self, state: StateId) -> String {
+        describe_marking(self.net(), self.catalog.marking(state))
+    }
+
+    /// For when there are more states than fit in memory. It names the places that vary the most.
+    pub fn explosion(&self) -> Fault {
+        let states = self.catalog.states() as StateId;
+        let values = |place: usize| {
+            let tokens: foldhash::HashSet<u32> =
+                (0..states).map(|state| self.catalog.marking(state)[place]).collect();
+            tokens.len()
+        };
+        let mut places: Vec<_> =
+            self.net().places.iter().enumerate().map(|(id, place)| (values(id), &place.name)).collect();
+        places.retain(|place| place.0 > 1);
+        places.sort_by_key(|place| std::cmp::Reverse(place.0));
+        let names = quoted_list(places.iter().map(|place| place.1), "and");
+        let message = format!("{states} markings do not fit in memory; the places behind them are {names}");
+        let help =
+            "bound these places with `when`, split the model into independent parts, or raise `--max-memory`";
+        Fault {
+            span: places.first().map(|place| place.1.span),
+            ..Fault::new(Code::Limit, message).help(help)
+        }
     }
 
     /// The policy of a clock whose age matters.

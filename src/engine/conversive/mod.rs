@@ -1,0 +1,9 @@
+//! The conversive engine: when every firing is logged, one stage leads from row to row, and it is exact.
+//!
+//! The silent engine ends its rows with the same stage, with no time left to wait.
+
+mod curve;
+mod event;
+
+pub use curve::Curves;
+pub use event::Hazard;

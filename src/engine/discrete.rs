@@ -1,0 +1,186 @@
+//! The engine for models without vars: it puts a row's stages in order, and picks the size of keys and
+//! the kind of weight.
+
+use super::conversive::Curves;
+use super::proxels::{Buffers, Cut, Key, Ledger, Mass, Pass, Present, Proxel, Setting, Weight, Wide};
+use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
+use crate::diagnostic::{Code, quoted_list};
+use crate::ir::{Catalog, Fault, Model};
+use crate::net::{Start, Timing, TransitionId};
+use crate::trace::{Opening, Row};
+
+pub fn engine<'m>(model: &'m Model, settings: &Settings) -> Result<Box<dyn Engine + 'm>, Fault> {
+    match model.lane_count() {
+        lanes if lanes <= Key::<2>::LANES => Ok(Box::new(Discrete::<2>::new(model, settings))),
+        lanes if lanes <= Key::<5>::LANES => Ok(Box::new(Discrete::<5>::new(model, settings))),
+        lanes if lanes <= Key::<64>::LANES => Ok(Box::new(Discrete::<64>::new(model, settings))),
+        lanes => {
+            let clocks = model.net().transitions.iter().zip(model.lanes()).filter(|clock| clock.1.is_some());
+            let names = quoted_list(clocks.map(|clock| &clock.0.name), "and");
+            let message = format!(
+                "{lanes} clocks with an age may run at once, and {} is the most: {names}",
+                Key::<64>::LANES
+            );
+            Err(Fault::new(Code::Limit, message).help("make some delays exponential, or split the model"))
+        }
+    }
+}
+
+struct Discrete<'m, const N: usize> {
+    setting: Setting<'m, N>,
+    present: Present,
+    curves: Curves,
+    /// The proxels are in one of these.
+    plain: Buffers<N, f64>,
+    wide: Buffers<N, Wide>,
+    is_wide: bool,
+    /// For each symbol, the transitions that fire `on` it.
+    interventions: Vec<Vec<TransitionId>>,
+}
+
+struct Saved<const N: usize> {
+    present: Present,
+    inputs: Vec<f64>,
+    plain: Vec<Proxel<N, f64>>,
+    wide: Vec<Proxel<N, Wide>>,
+}
+
+/// Runs the same code on a pass with either kind of weight.
+macro_rules! with_pass {
+    ($engine:ident, $mode:expr, $lattice:expr, |$pass:ident| $body:expr) => {{
+        let Discrete { setting, present, curves, plain, wide, is_wide, .. } = $engine;
+        let ledger = Ledger::new(setting.methods[usize::from($mode.blind)].tolerance(&setting.settings));
+        if *is_wide {
+            let mut $pass =
+                Pass { setting, present, curves, buffers: wide, lattice: $lattice, mode: $mode, ledger };
+            $body
+        } else {
+            let mut $pass =
+                Pass { setting, present, curves, buffers: plain, lattice: $lattice, mode: $mode, ledger };
+            $body
+        }
+    }};
+}
+
+impl<'m, const N: usize> Discrete<'m, N> {
+    fn new(model: &'m Model, settings: &Settings) -> Self {
+        let mut interventions = vec![Vec::new(); model.net().symbols.len()];
+        for (id, transition) in model.net().transitions.iter().enumerate() {
+            if let Timing::On(symbol) = transition.timing {
+                interventions[symbol].push(id);
+            }
+        }
+        Discrete {
+            setting: Setting::new(model, settings),
+            present: Present::default(),
+            curves: Curves::default(),
+            plain: Buffers::default(),
+            wide: Buffers::default(),
+            is_wide: false,
+            interventions,
+        }
+    }
+
+    /// Groups of states are pruned apart, and can then differ by more than a float can hold.
+    fn choose_weights(&mut self, care: Care) {
+        let is_wide = care >= Care::WARY || !self.setting.model.mixes();
+        match (std::mem::replace(&mut self.is_wide, is_wide), is_wide) {
+            (false, true) => convert(&mut self.plain.front.proxels, &mut self.wide.front.proxels),
+            (true, false) => convert(&mut self.wide.front.proxels, &mut self.plain.front.proxels),
+            _ => {}
+        }
+    }
+}
+
+impl<const N: usize> Engine for Discrete<'_, N> {
+    fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
+        if self.setting.begin(launch)? {
+            self.curves = Curves::default();
+            self.plain.forget_laws();
+            self.wide.forget_laws();
+        }
+        let mode = Mode { care: Care::USUAL, blind: false };
+        self.choose_weights(mode.care);
+        self.present = Present::default();
+        with_pass!(self, mode, lattice, |pass| pass.start_fresh().map(|()| pass.set_belief()))?;
+        Ok(Start::Fresh)
+    }
+
+    fn step(&mut self, row: Row, mode: Mode, lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
+        self.choose_weights(mode.care);
+        let all = std::mem::take(&mut self.interventions);
+        let interventions = row.symbol.map_or(&[][..], |symbol| &all[symbol]);
+        let step = with_pass!(self, mode, lattice, |pass| pass.row(row, interventions));
+        self.interventions = all;
+        step
+    }
+
+    fn save(&mut self) -> Checkpoint {
+        let saved = Saved {
+            present: self.present.clone(),
+            inputs: self.setting.space.inputs().to_vec(),
+            plain: self.plain.front.proxels.clone(),
+            wide: self.wide.front.proxels.clone(),
+        };
+        let proxels = size_of_val(&saved.plain[..]) + size_of_val(&saved.wide[..]);
+        Checkpoint {
+            bytes: size_of_val(&saved) + proxels + saved.present.marks.bytes(),
+            state: Box::new(saved),
+        }
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint) {
+        let saved: &Saved<N> = checkpoint.state.downcast_ref().expect("the checkpoint is this engine's");
+        self.present.clone_from(&saved.present);
+        self.setting.set_inputs(&saved.inputs);
+        self.plain.front.proxels.clone_from(&saved.plain);
+        self.wide.front.proxels.clone_from(&saved.wide);
+        self.is_wide = saved.plain.is_empty();
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.setting.space.catalog()
+    }
+}
+
+impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
+    fn row(&mut self, row: Row, interventions: &[TransitionId]) -> Result<Step, Failure> {
+        let observations = &self.setting.model.net().observations;
+        let is_observed =
+            observations.iter().any(|observation| !row.measurements[observation.column].is_nan());
+        let symbol = row.symbol.filter(|_| interventions.is_empty());
+        let is_given =
+            self.present.rows == 0 && self.setting.launch.opening == Opening::AtFirstRow && symbol.is_some();
+        self.open_lattice();
+        let method = self.setting.methods[usize::from(self.mode.blind)];
+        match method {
+            Method::Grid => self.wait_in_cells(row)?,
+            Method::Markov => self.wait_in_jumps(row)?,
+            Method::Conversive | Method::Hybrid => {}
+        }
+        if symbol.is_some() || method == Method::Conversive {
+            let cut = if is_observed { Cut::Nothing } else { Cut::Light { share: 1.0 } };
+            self.event(row, symbol, !is_given, cut)?;
+        }
+        if is_given {
+            self.ledger.ln_weight = 0.0;
+        }
+        if !interventions.is_empty() {
+            self.intervene(interventions)?;
+        }
+        if !row.inputs.is_empty() {
+            self.change_inputs(row.inputs)?;
+        }
+        if is_observed {
+            self.observe(row)?;
+        }
+        self.tidy_marks()?;
+        Ok(self.close())
+    }
+}
+
+fn convert<const N: usize, A: Weight, B: Weight>(from: &mut Vec<Proxel<N, A>>, to: &mut Vec<Proxel<N, B>>) {
+    let weight = |weight: A| B::from_wide(weight.to_wide());
+    let mass = |mass: Mass<A>| Mass { full: weight(mass.full), core: weight(mass.core) };
+    to.extend(from.drain(..).map(|proxel| Proxel { key: proxel.key, mass: mass(proxel.mass) }));
+}

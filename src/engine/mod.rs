@@ -1,0 +1,125 @@
+//! The engines, and the passes over a log that drive them.
+//!
+//! An [`Engine`] supplies one thing: the weighted step from the proxels at one row to those at the next.
+//! On request it writes that step down as a [`Lattice`]. Analyses see only lattices, never proxels.
+
+mod backward;
+mod care;
+mod conversive;
+mod discrete;
+mod failure;
+mod forward;
+mod lattice;
+mod method;
+mod proxels;
+mod silent;
+mod tracked;
+
+use crate::ir::{Catalog, Fault};
+use crate::net::Start;
+use crate::trace::{Opening, Row};
+pub use backward::{Visit, replay_backwards};
+pub use care::Care;
+pub use failure::{Failure, Impossible};
+pub use forward::{Forward, Score};
+pub use lattice::{Label, Lattice, Link, Moments, Node};
+pub use method::{Method, Settings};
+pub use silent::base_step;
+use std::any::Any;
+pub use tracked::Tracked;
+
+pub trait Engine: Send {
+    /// Begins a trace. The lattice leads from the initial markings to the first proxels.
+    fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault>;
+
+    /// Moves on to the row. After an error the engine must be restored or started again.
+    fn step(&mut self, row: Row, mode: Mode, lattice: Option<&mut Lattice>) -> Result<Step, Failure>;
+
+    fn save(&mut self) -> Checkpoint;
+
+    /// The steps that follow are, bit for bit, those that followed when the checkpoint was saved.
+    fn restore(&mut self, checkpoint: &Checkpoint);
+
+    /// The markings and moves that its lattices name.
+    fn catalog(&self) -> &Catalog;
+}
+
+/// What stays the same throughout a pass over one trace.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub opening: Opening,
+    /// The inputs' values at time 0.
+    pub inputs: Vec<f64>,
+    pub grid: Grid,
+    /// Whether lattices must show each firing, and not only the states at the rows.
+    pub firings: bool,
+    /// The least care to take.
+    pub care: Care,
+    /// The index of the first row that lies in the future; `usize::MAX` if none does.
+    pub future: usize,
+}
+
+impl Default for Launch {
+    fn default() -> Launch {
+        let grid = Grid { base: 1.0, fineness: 1 };
+        Launch {
+            opening: Opening::AtZero,
+            inputs: Vec::new(),
+            grid,
+            firings: false,
+            care: Care::USUAL,
+            future: usize::MAX,
+        }
+    }
+}
+
+/// Time is cut into pieces no longer than `base`, and each piece into `fineness` equal cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    pub base: f64,
+    pub fineness: u32,
+}
+
+impl Grid {
+    /// The widest cell.
+    pub fn cell(self) -> f64 {
+        self.base / f64::from(self.fineness)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mode {
+    pub care: Care,
+    /// The row lies in the future, so the lack of events before it is no evidence.
+    pub blind: bool,
+}
+
+/// What one row adds to the log-likelihood and to its error.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Step {
+    pub ln_weight: f64,
+    /// The estimated error from pruning, which more care would reduce.
+    pub error: f64,
+    /// How much of that error the row may have.
+    pub tolerance: f64,
+    /// Present if there were too many proxels to keep, so that more care would not help.
+    pub thinning: Option<Thinning>,
+    /// Nothing was pruned, thinned or lost to underflow.
+    pub lossless: bool,
+    /// How many links were followed.
+    pub work: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Thinning {
+    /// By how much a second, much thinner sample of the proxels falls short of `ln_weight`.
+    pub drift: f64,
+    /// The variance that resampling added to the weights.
+    pub variance: f64,
+}
+
+/// An engine's state between two rows.
+pub struct Checkpoint {
+    pub state: Box<dyn Any + Send + Sync>,
+    pub bytes: usize,
+}

@@ -1,0 +1,156 @@
+//! The law of a clock whose start is known only to within a cell or a rounded stamp.
+
+use super::Mark;
+use crate::law::{Delay, ln_add};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClockLaw {
+    pub delay: Delay,
+    /// The width to which the time of its firing is rounded.
+    pub blur: f64,
+    /// The ages at which the survival function is not smooth on the scale of a cell.
+    pub features: Vec<f64>,
+    /// Whether it changes much within a cell or a stamp.
+    pub is_narrow: bool,
+    /// Positions in `-1..1` and weights.
+    rule: &'static [(f64, f64)],
+}
+
+const MIDPOINT: &[(f64, f64)] = &[(0.0, 1.0)];
+const GAUSS: &[(f64, f64)] = &[
+    (-0.906_179_845_938_664, 0.118_463_442_528_094_54),
+    (-0.538_469_310_105_683_1, 0.239_314_335_249_683_23),
+    (0.0, 0.284_444_444_444_444_46),
+    (0.538_469_310_105_683_1, 0.239_314_335_249_683_23),
+    (0.906_179_845_938_664, 0.118_463_442_528_094_54),
+];
+
+impl ClockLaw {
+    /// `cell` is the widest cell, or zero without a grid.
+    pub fn new(delay: Delay, blur: f64, cell: f64) -> ClockLaw {
+        const LANDMARKS: [f64; 7] = [1e-9, 1e-3, 0.16, 0.5, 0.84, 1.0 - 1e-3, 1.0 - 1e-9];
+        let is_narrow = 3.0 * delay.width() < cell.max(3.0 * blur);
+        let mut features = delay.breaks();
+        features.extend(delay.atoms().iter().map(|atom| atom.0));
+        if is_narrow {
+            features.extend(LANDMARKS.map(|level| delay.quantile(level)));
+        }
+        features.sort_by(f64::total_cmp);
+        features.dedup();
+        // On a grid, the midpoint rule's error cancels part of that from rounding times to cells.
+        let rule = if is_narrow || (blur > 0.0 && cell == 0.0) { GAUSS } else { MIDPOINT };
+        ClockLaw { delay, blur, features, is_narrow, rule }
+    }
+
+    /// Its value, if it is a `fixed` delay.
+    pub fn fixed(&self) -> Option<f64> {
+        matches!(self.delay.atoms(), [(_, 1.0)]).then(|| self.delay.atoms()[0].0)
+    }
+
+    /// Whether its `fixed` parts end at known instants.
+    #[inline]
+    pub fn is_punctual(&self, mark: Mark) -> bool {
+        !self.delay.atoms().is_empty() && mark.spread == 0.0 && self.blur == 0.0
+    }
+
+    /// The position among the `fixed` parts of the one that ends at this time, give or take rounding.
+    pub fn atom_due(&self, mark: Mark, time: f64) -> Option<usize> {
+        let slack = 1e-13 * time.abs().max(mark.at.abs());
+        let due = |atom: &(f64, f64)| (time - mark.at - atom.0).abs() <= slack;
+        self.delay.atoms().iter().position(due).filter(|_| self.is_punctual(mark))
+    }
+
+    /// The probability that a clock which has come as far as this `fixed` part ends there.
+    pub fn atom_chance(&self, atom: usize) -> f64 {
+        let (age, mass) = self.delay.atoms()[atom];
+        mass / (mass + self.delay.ln_survival(age).exp())
+    }
+
+    /// The log probability of lasting until `time`, and past a `fixed` part that ends then only if the
+    /// mark says so.
+    #[inline]
+    pub fn ln_survival(&self, mark: Mark, time: f64) -> f64 {
+        match self.atom_due(mark, time) {
+            Some(atom) => {
+                let (age, mass) = self.delay.atoms()[atom];
+                let pending = if mark.outlived as usize > atom { f64::NEG_INFINITY } else { mass.ln() };
+                ln_add(self.delay.ln_survival(age), pending)
+            }
+            None if self.blur == 0.0 => self.smeared(time - mark.at, mark.spread),
+            None => {
+                let offsets = [-mark.spread / 2.0, mark.spread / 2.0];
+                self.average(time - mark.at, self.blur, &offsets, |age| self.smeared(age, mark.spread))
+            }
+        }
+    }
+
+    /// The same at the start of a wait. A clock that has just started is sure to be running.
+    #[inline]
+    pub fn ln_survival_so_far(&self, mark: Mark, time: f64) -> f64 {
+        if mark.at == time && mark.outlived == 0 { 0.0 } else { self.ln_survival(mark, time) }
+    }
+
+    /// The log survival until `time`, and the log density of firing then.
+    pub fn ln_survival_and_density(&self, mark: Mark, time: f64) -> (f64, f64) {
+        let age = time - mark.at;
+        let fall = |width: f64, spread: f64| {
+            let (before, after) =
+                (self.smeared(age - width / 2.0, spread), self.smeared(age + width / 2.0, spread));
+            let fallen = -(after - before).exp_m1();
+            // Far on the left the survival rounds to 1, while the density still has a logarithm.
+            if fallen > 0.0 {
+                before + (fallen / width).ln()
+            } else {
+                self.delay.ln_density(age + (width + spread) / 2.0)
+            }
+        };
+        match (mark.spread, self.blur) {
+            (0.0, 0.0) => match self.delay.ln_survival_and_density(age) {
+                both if both.0.is_finite() && self.delay.atoms().is_empty() => both,
+                (_, density) => (self.ln_survival(mark, time), density),
+            },
+            (spread, 0.0) => (self.ln_survival(mark, time), fall(spread, 0.0)),
+            (spread, blur) => (self.ln_survival(mark, time), fall(blur, spread)),
+        }
+    }
+
+    #[inline]
+    fn smeared(&self, age: f64, spread: f64) -> f64 {
+        let exact = |age| self.delay.ln_survival(age);
+        if spread > 0.0 {
+            return self.average(age, spread, &[0.0], exact);
+        }
+        // At the very end of a bounded law the clock can still fire, so it must keep a trace of weight.
+        Some(exact(age)).filter(|ln| ln.is_finite()).unwrap_or_else(|| self.delay.ln_density(age) - 70.0)
+    }
+
+    /// The log of the mean of `exp(ln_falling)` over a range of ages, which is split at the features
+    /// moved by each offset. It stays accurate in both tails.
+    #[inline]
+    fn average(&self, centre: f64, width: f64, offsets: &[f64], ln_falling: impl Fn(f64) -> f64) -> f64 {
+        let (low, high) = (centre - width / 2.0, centre + width / 2.0);
+        let next_feature = |after: f64| {
+            let shifted = offsets.iter().filter_map(|offset| {
+                let index = self.features.partition_point(|feature| feature + offset <= after);
+                self.features.get(index).map(|feature| feature + offset)
+            });
+            shifted.fold(high, f64::min)
+        };
+        if low >= high || (self.rule.len() == 1 && next_feature(low) == high) {
+            return ln_falling(centre);
+        }
+        let (mut start, mut largest, mut shortfall) = (low, None, 0.0);
+        while start < high {
+            let end = next_feature(start);
+            for (position, weight) in self.rule {
+                let value = ln_falling((start + end) / 2.0 + position * (end - start) / 2.0);
+                shortfall += weight * (end - start) * (value - *largest.get_or_insert(value)).exp_m1();
+            }
+            start = end;
+        }
+        match largest {
+            Some(largest) if largest.is_finite() => largest + (shortfall / (high - low)).max(-1.0).ln_1p(),
+            _ => f64::NEG_INFINITY,
+        }
+    }
+}

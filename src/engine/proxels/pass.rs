@@ -1,0 +1,182 @@
+//! One row's step in progress.
+
+use super::groups::Groups;
+use super::record::Recorder;
+use super::seal::Beam;
+use super::{Front, Layer, Mark, Marks, Mass, Memo, Moment, Readiness, Setting, Weight};
+use crate::engine::conversive::{Curves, Hazard};
+use crate::engine::silent::Odds;
+use crate::engine::{Lattice, Mode, Node, Step, Thinning};
+
+/// How many links a row may follow without drawing on the credit, and the credit at the start.
+const WORK_PER_ROW: f64 = 250_000.0;
+const MOST_CREDIT: f64 = 40_000_000.0;
+
+pub struct Pass<'a, 'm, const N: usize, W: Weight> {
+    pub setting: &'a mut Setting<'m, N>,
+    pub present: &'a mut Present,
+    pub curves: &'a mut Curves,
+    pub buffers: &'a mut Buffers<N, W>,
+    pub lattice: Option<&'a mut Lattice>,
+    pub mode: Mode,
+    pub ledger: Ledger,
+}
+
+/// All of an engine's state between two rows but the proxels.
+#[derive(Clone, Debug)]
+pub struct Present {
+    pub now: f64,
+    pub marks: Marks,
+    pub rows: u64,
+    /// The time of the latest event, or of the start.
+    pub last_event: f64,
+    /// The latest time at which something may have fired for certain.
+    pub last_instant: f64,
+    /// No less than the sum of the exponential rates in any state met lately.
+    pub fastest: f64,
+    /// Work that earlier rows did not need.
+    credit: f64,
+    /// For how many more rows the last thinning still shows in the cores.
+    echo: u32,
+    pub thinnings: u64,
+}
+
+/// The proxels, and memory that is reused from stage to stage.
+#[derive(Default)]
+pub struct Buffers<const N: usize, W: Weight> {
+    pub front: Front<N, W>,
+    pub layers: [Layer<N, W>; 2],
+    pub readiness: Readiness<N, W>,
+    pub hazards: Memo<Hazard<W>>,
+    pub odds: Memo<Odds<W>>,
+    pub(super) groups: Groups<W>,
+    pub(super) beam: Option<Beam<W>>,
+    /// For each proxel that outlives a seal, its position in the layer.
+    pub(super) survivors: Vec<u32>,
+    pub(super) recorder: Recorder,
+}
+
+/// What the stages of a row add up to.
+#[derive(Clone, Copy, Debug)]
+pub struct Ledger {
+    pub tolerance: f64,
+    /// How much tighter the core's beam is, and by how much its loss then overstates that of the full beam.
+    pub core_gap: (f64, f64),
+    pub ln_weight: f64,
+    /// The share of the weight that the core kept.
+    pub core_share: f64,
+    pub dropped: f64,
+    pub lossy: bool,
+    pub thinned: bool,
+    pub variance: f64,
+    pub work: u64,
+}
+
+impl Default for Present {
+    fn default() -> Present {
+        Present {
+            now: 0.0,
+            marks: Marks::default(),
+            rows: 0,
+            last_event: 0.0,
+            last_instant: 0.0,
+            fastest: 0.0,
+            credit: MOST_CREDIT,
+            echo: 0,
+            thinnings: 0,
+        }
+    }
+}
+
+impl Present {
+    /// How many links the next row may follow.
+    pub fn allowance(&self) -> f64 {
+        WORK_PER_ROW + self.credit / 16.0
+    }
+}
+
+impl<const N: usize, W: Weight> Buffers<N, W> {
+    pub fn forget_laws(&mut self) {
+        self.hazards.clear();
+        self.odds.clear();
+    }
+}
+
+impl Ledger {
+    pub fn new(tolerance: f64) -> Ledger {
+        Ledger {
+            tolerance,
+            core_gap: if tolerance < 1e-6 { (1e4, 1e3) } else { (1e2, 4e1) },
+            ln_weight: 0.0,
+            core_share: 1.0,
+            dropped: 0.0,
+            lossy: false,
+            thinned: false,
+            variance: 0.0,
+            work: 0,
+        }
+    }
+}
+
+impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
+    /// Adds the total of a normalised layer to the row's weight.
+    #[inline]
+    pub fn book(&mut self, total: Mass<W>) {
+        self.ledger.ln_weight += total.full.ln();
+        self.ledger.core_share *= (total.core * total.full.recip()).to_f64();
+    }
+
+    /// For firings right now, at a time that is known to within `spread`.
+    #[inline]
+    pub fn instant(&mut self, time: f64, spread: f64) -> Moment {
+        let rounds = self.setting.methods[usize::from(self.mode.blind)].has_grid();
+        let lattice = if rounds { self.setting.launch.grid.cell() } else { 0.0 };
+        Moment { time, in_cell: false, born: self.present.marks.birth(Mark::new(time, spread)), lattice }
+    }
+
+    pub fn node_now(&self) -> Node {
+        Node { time: self.present.now, ..Node::default() }
+    }
+
+    pub fn open_lattice(&mut self) {
+        let (node, front) = (self.node_now(), &mut self.buffers.front);
+        front.first_node = 0;
+        if let Some(lattice) = &mut self.lattice {
+            lattice.open(front.proxels.iter().map(|proxel| Node { state: proxel.key.state(), ..node }));
+        }
+    }
+
+    pub fn set_belief(&mut self) {
+        if let Some(lattice) = &mut self.lattice {
+            let weights = || self.buffers.front.proxels.iter().map(|proxel| proxel.mass.full.to_f64());
+            let scale = 1.0 / weights().sum::<f64>();
+            lattice.belief.extend(weights().map(|weight| weight * scale));
+        }
+    }
+
+    /// Ends the row.
+    pub fn close(&mut self) -> Step {
+        self.set_belief();
+        let (ledger, present) = (&self.ledger, &mut *self.present);
+        present.rows += 1;
+        present.credit = (present.credit + WORK_PER_ROW - ledger.work as f64).clamp(0.0, MOST_CREDIT);
+        present.echo = if ledger.thinned { 64 } else { present.echo.saturating_sub(1) };
+        let lost = 1.0 - ledger.core_share;
+        let doubt = if lost.abs() < 1e-3 { lost } else { (-ledger.core_share.ln()).min(50.0) };
+        let thinning = (present.echo > 0).then_some(Thinning { drift: doubt, variance: ledger.variance });
+        // Once the core has lost most of the weight, the full beam may have lost as much.
+        let error = if thinning.is_some() {
+            0.0
+        } else {
+            doubt.abs() * (1.0 / ledger.core_gap.1 + doubt.powi(4).min(1.0))
+        };
+        Step {
+            ln_weight: ledger.ln_weight,
+            error: ledger.dropped + error,
+            tolerance: ledger.tolerance,
+            thinning,
+            lossless: !(W::UNDERFLOWS || ledger.lossy),
+            work: ledger.work,
+        }
+    }
+}

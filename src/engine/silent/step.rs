@@ -1,0 +1,41 @@
+//! The coarsest step worth trying.
+
+use crate::ir::Model;
+use crate::net::Timing;
+
+/// Fine enough to show the shape of each law that matters, for rows that are about `gap` apart.
+///
+/// A law that is much narrower than its mean, or much faster than both the rows and the slowest law, need
+/// not be resolved: cells are averaged over, and cut where it changes. `blind` is for the future, where
+/// every firing is silent.
+pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
+    const MOST_CELLS_PER_GAP: f64 = 256.0;
+    let (net, mut space) = (model.net(), model.space());
+    space.set_inputs(inputs);
+    let (mut needs, mut fixed) = (Vec::new(), Vec::new());
+    for (id, transition) in net.transitions.iter().enumerate() {
+        if !matches!(transition.timing, Timing::Timed { .. }) {
+            continue;
+        }
+        let mut marking: Vec<u32> = net.places.iter().map(|place| place.tokens).collect();
+        transition.takes.iter().for_each(|&(place, count)| marking[place] = marking[place].max(count));
+        // A rate may be valid only in the markings that can be reached.
+        let Ok(delay) = space.delay(id, &marking) else { continue };
+        let width =
+            if delay.atoms().is_empty() { delay.width() } else { delay.width().min(delay.mean() / 4.0) };
+        let is_silent = blind || transition.emissions.iter().any(|emission| emission.symbol.is_none());
+        needs.push(width.max(delay.mean() / 8.0) * if is_silent { 1.5 } else { 3.0 });
+        fixed.extend(delay.atoms().iter().map(|atom| atom.0));
+    }
+    needs.retain(|need| need.is_normal());
+    let slowest = needs.iter().copied().reduce(f64::max).unwrap_or(gap);
+    // Two `fixed` delays that start together must end in different cells.
+    fixed.sort_by(f64::total_cmp);
+    let apart = fixed
+        .windows(2)
+        .filter(|pair| pair[1] > pair[0])
+        .map(|pair| (2.0 * (pair[1] - pair[0])).max(pair[1] / 16.0));
+    let finest = needs.into_iter().chain(apart).fold(slowest, f64::min);
+    let step = finest.max((gap / MOST_CELLS_PER_GAP).min(slowest));
+    if step.is_normal() { step } else { 1.0 }
+}

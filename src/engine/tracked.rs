@@ -1,0 +1,142 @@
+//! Following counters and rewards, which are not part of the state, by their mean and spread in each proxel.
+
+use super::{Checkpoint, Engine, Failure, Label, Lattice, Launch, Link, Mode, Moments, Step};
+use crate::expr::{Leaf, Scope};
+use crate::ir::{Catalog, Fault, Model, Reward};
+use crate::net::Start;
+use crate::trace::Row;
+
+/// An engine whose lattices have [moments](Lattice::moments) for each var and each counter. Those of a var
+/// are exact if its rate reads only the marking and inputs and firings change it linearly; otherwise they
+/// are the inner engine's, or not a number.
+pub struct Tracked<'m> {
+    inner: Box<dyn Engine + 'm>,
+    model: &'m Model,
+    params: Vec<f64>,
+    /// The vars that are followed here, and the counters.
+    quantities: Vec<Option<Reward>>,
+    /// For each node and quantity, the mean and the variance.
+    values: Vec<[f64; 2]>,
+    inputs: Vec<f64>,
+    spare: Lattice,
+}
+
+type Saved = (Checkpoint, Vec<[f64; 2]>, Vec<f64>);
+
+impl<'m> Tracked<'m> {
+    /// The engine itself, if there is nothing to follow.
+    pub fn around(inner: Box<dyn Engine + 'm>, model: &'m Model) -> Box<dyn Engine + 'm> {
+        let net = model.net();
+        let vars = (0..net.vars.len()).map(|var| Reward::var(model, var));
+        let counters = (0..net.places.len())
+            .filter(|&place| model.counters()[place])
+            .map(|place| Some(Reward::counter(place)));
+        let quantities: Vec<_> = vars.chain(counters).collect();
+        if quantities.is_empty() {
+            return inner;
+        }
+        let (values, inputs, spare) = Default::default();
+        Box::new(Tracked { inner, model, params: net.param_values(), quantities, values, inputs, spare })
+    }
+
+    fn scope<'a>(&'a self, marking: &'a [u32]) -> Scope<'a> {
+        Scope { params: &self.params, marking, inputs: &self.inputs, ..Scope::default() }
+    }
+
+    fn initial(&self, quantity: Option<&Reward>, marking: &[u32]) -> [f64; 2] {
+        match quantity.map(|reward| reward.leaf) {
+            Some(Leaf::Place(place)) => [f64::from(self.model.net().places[place].tokens), 0.0],
+            Some(Leaf::Var(var)) => {
+                let law = self.model.net().vars[var].start.law(&self.scope(marking));
+                law.map_or([f64::NAN; 2], |law| [law.mean(), law.sd().powi(2)])
+            }
+            _ => [f64::NAN; 2],
+        }
+    }
+
+    fn propagate(&mut self, lattice: &mut Lattice) {
+        let width = self.quantities.len();
+        for node in lattice.reached() {
+            for (index, quantity) in self.quantities.iter().enumerate() {
+                let arrivals = lattice.links_into(node).iter().map(|link| {
+                    let before = self.values[link.from as usize * width + index];
+                    (
+                        link.share,
+                        quantity
+                            .as_ref()
+                            .map_or(before, |quantity| self.along(link, lattice, quantity, before)),
+                    )
+                });
+                let arrivals: smallvec::SmallVec<[_; 8]> = arrivals.collect();
+                let mean: f64 = arrivals.iter().map(|(share, value)| share * value[0]).sum();
+                let variance = arrivals
+                    .iter()
+                    .map(|(share, value)| share * (value[1] + (value[0] - mean).powi(2)))
+                    .sum();
+                self.values.push([mean, variance]);
+            }
+        }
+        self.values.drain(..lattice.exits().start * width);
+        let (inner, vars) = (std::mem::take(&mut lattice.moments), self.model.net().vars.len());
+        lattice.moments.extend(self.values.iter().enumerate().map(|(at, &[mean, variance])| {
+            let own = Moments { mean, sd: variance.max(0.0).sqrt() };
+            let is_inner = self.quantities[at % width].is_none();
+            inner.get(at / width * vars + at % width).copied().filter(|_| is_inner).unwrap_or(own)
+        }));
+    }
+
+    fn along(&self, link: &Link, lattice: &Lattice, reward: &Reward, [mean, variance]: [f64; 2]) -> [f64; 2] {
+        let catalog = self.inner.catalog();
+        let marking = catalog.marking(lattice.nodes()[link.from as usize].state);
+        let gain = link.dwell * reward.rate.eval(&self.scope(marking));
+        let variance = if link.label == Label::TICK { variance - gain * gain } else { variance };
+        let effect = |moved| reward.effect(catalog.get(moved), self.model, catalog, &self.inputs);
+        let (factor, offset) = link.label.moved().map_or((1.0, 0.0), effect);
+        [factor * (mean + gain) + offset, factor * factor * variance]
+    }
+}
+
+impl Engine for Tracked<'_> {
+    fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
+        let mut spare = std::mem::take(&mut self.spare);
+        let lattice = lattice.unwrap_or(&mut spare);
+        let start = self.inner.start(&Launch { firings: true, ..launch.clone() }, Some(lattice))?;
+        self.inputs.clone_from(&launch.inputs);
+        let markings =
+            lattice.nodes()[lattice.entries()].iter().map(|node| self.inner.catalog().marking(node.state));
+        let values = markings.flat_map(|marking| {
+            self.quantities.iter().map(|quantity| self.initial(quantity.as_ref(), marking))
+        });
+        self.values = values.collect();
+        self.propagate(lattice);
+        self.spare = spare;
+        Ok(start)
+    }
+
+    fn step(&mut self, row: Row, mode: Mode, lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
+        let mut spare = std::mem::take(&mut self.spare);
+        let lattice = lattice.unwrap_or(&mut spare);
+        let step = self.inner.step(row, mode, Some(lattice))?;
+        self.propagate(lattice);
+        self.inputs.copy_from_slice(row.inputs);
+        self.spare = spare;
+        Ok(step)
+    }
+
+    fn save(&mut self) -> Checkpoint {
+        let saved: Saved = (self.inner.save(), self.values.clone(), self.inputs.clone());
+        Checkpoint { bytes: saved.0.bytes + size_of_val(&saved.1[..]), state: Box::new(saved) }
+    }
+
+    fn restore(&mut self, checkpoint: &Checkpoint) {
+        let (inner, values, inputs): &Saved =
+            checkpoint.state.downcast_ref().expect("the checkpoint is this engine's");
+        self.inner.restore(inner);
+        self.values.clone_from(values);
+        self.inputs.clone_from(inputs);
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.inner.catalog()
+    }
+}
