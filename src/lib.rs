@@ -25,3 +25,5 @@ pub mod trace;
 pub mod simulate;
 
 pub mod engine;
+
+pub mod analysis;

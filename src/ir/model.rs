@@ -88,6 +88,12 @@ impl Model {
         &self.survey.counters
     }
 
+    /// An initial state's marking, with the tokens that the counters start with.
+    pub fn with_counters(&self, marking: &[u32]) -> Vec<u32> {
+        let places = self.net.places.iter().zip(self.counters()).zip(marking);
+        places.map(|((place, &counts), &tokens)| if counts { place.tokens } else { tokens }).collect()
+    }
+
     pub fn shown(&self) -> &[Expr] {
         &self.shown
     }

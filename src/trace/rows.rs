@@ -34,6 +34,11 @@ impl Rows {
         Rows { measured: net.columns.len(), width: net.columns.len() + net.inputs.len(), ..Rows::default() }
     }
 
+    /// No rows, but of the same width.
+    pub fn empty(&self) -> Rows {
+        Rows { measured: self.measured, width: self.width, ..Rows::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.times.len()
     }

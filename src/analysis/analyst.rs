@@ -1,0 +1,92 @@
+//! The entry point of all analyses.
+
+use super::refine::Draft;
+use crate::engine::{Engine, Failure, Forward, Grid, Launch, Method, Settings, Tracked, base_step};
+use crate::ir::Model;
+use crate::trace::{Opening, Rows};
+
+/// Runs analyses of one model. It keeps the states that it has met, so it pays to use one for many traces;
+/// results do not depend on that. Each thread needs its own.
+pub struct Analyst<'m> {
+    pub(super) model: &'m Model,
+    pub(super) settings: Settings,
+    /// Engines that are not in use: plain ones, and those that track counters and rewards.
+    idle: [Vec<Box<dyn Engine + 'm>>; 2],
+}
+
+/// One analysis of one trace.
+pub(super) struct Job<'a> {
+    pub rows: &'a Rows,
+    /// With the coarsest grid.
+    pub launch: Launch,
+    pub method: Method,
+    pub settings: Settings,
+    pub tracks: bool,
+}
+
+impl<'m> Analyst<'m> {
+    pub fn new(model: &'m Model, settings: &Settings) -> Analyst<'m> {
+        Analyst { model, settings: settings.clone(), idle: Default::default() }
+    }
+
+    pub(super) fn job<'a>(&self, rows: &'a Rows, opening: Opening, future: usize) -> Job<'a> {
+        let blind = future < rows.len();
+        let method = Method::choose(self.model, &self.settings, blind);
+        let inputs = rows
+            .iter()
+            .next()
+            .map_or_else(|| vec![0.0; self.model.net().inputs.len()], |row| row.inputs.to_vec());
+        let mut launch = Launch { opening, inputs, future, ..Launch::default() };
+        if method.has_grid() {
+            let gap = rows.times().last().map_or(0.0, |end| end / rows.len() as f64);
+            let base =
+                self.settings.step.unwrap_or_else(|| base_step(self.model, &launch.inputs, gap, blind));
+            launch.grid = Grid { base, fineness: 1 };
+        }
+        Job { rows, launch, method, settings: self.settings.clone(), tracks: false }
+    }
+
+    pub(super) fn borrow_engine(&mut self, tracks: bool) -> Result<Box<dyn Engine + 'm>, Failure> {
+        if let Some(engine) = self.idle[usize::from(tracks)].pop() {
+            return Ok(engine);
+        }
+        let engine = self.settings.engine_for(self.model)?;
+        Ok(if tracks { Tracked::around(engine, self.model) } else { engine })
+    }
+
+    pub(super) fn return_engine(&mut self, engine: Box<dyn Engine + 'm>, tracks: bool) {
+        self.idle[usize::from(tracks)].push(engine);
+    }
+}
+
+impl Job<'_> {
+    /// A forward pass that has not seen a row yet.
+    pub fn begin(&self, engine: &mut dyn Engine, fineness: u32) -> Result<Forward, Failure> {
+        let launch = Launch { grid: Grid { fineness, ..self.launch.grid }, ..self.launch.clone() };
+        let mut forward = Forward::new(engine, launch, &self.settings, self.rows.empty(), None)?;
+        forward.shares = self.is_refined().then(Vec::new);
+        Ok(forward)
+    }
+
+    pub fn finish(&self, engine: &mut dyn Engine, forward: &mut Forward) -> Result<(), Failure> {
+        self.rows.iter().try_for_each(|row| forward.push(engine, row, None))
+    }
+
+    /// A whole forward pass, ready to be replayed.
+    pub fn replayable(&self, engine: &mut dyn Engine, fineness: u32) -> Result<Forward, Failure> {
+        let mut forward = self.begin(engine, fineness)?;
+        forward.keep_checkpoints();
+        self.finish(engine, &mut forward).map(|()| forward)
+    }
+
+    pub fn is_refined(&self) -> bool {
+        self.method.has_grid() && self.settings.step.is_none()
+    }
+
+    pub fn tolerance(&self) -> f64 {
+        self.method.tolerance(&self.settings)
+    }
+}
+
+/// An analysis on one grid.
+pub(super) type Attempt<'a, T> = dyn Fn(&mut dyn Engine, u32) -> Result<Draft<T>, Failure> + Sync + 'a;

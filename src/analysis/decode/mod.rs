@@ -1,0 +1,203 @@
+//! The likeliest sequences of firings.
+//!
+//! The times of silent firings are summed out, because the likeliest single grid path would depend on the
+//! step and the time unit. A [`search`] proposes sequences. If they have silent firings, a second walk
+//! ([`timing`]) weighs each exactly and finds when its firings happened.
+
+mod search;
+mod timing;
+
+use super::analyst::Job;
+use super::refine::Draft;
+use super::{Analyst, Evaluation, Failure, Settings};
+use crate::engine::{Care, Engine, Method, base_step};
+use crate::ir::Firing;
+use crate::net::{Net, SymbolId, TransitionId};
+use crate::trace::Trace;
+use search::{Search, Sequence};
+use timing::Timing;
+
+#[derive(Clone, Debug)]
+pub struct Decoding {
+    pub evaluation: Evaluation,
+    /// Likeliest first.
+    pub paths: Vec<Path>,
+    /// Whether no other sequence can be likelier than the first.
+    pub proven: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Path {
+    /// Of the path and the log together.
+    pub log_density: f64,
+    /// Its share of the likelihood.
+    pub probability: f64,
+    /// The marking before any firing.
+    pub initial: Vec<u32>,
+    pub firings: Vec<PathFiring>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PathFiring {
+    /// For a silent firing, the mean given the log and the sequence.
+    pub time: f64,
+    /// The central 95%, if the time is uncertain.
+    pub interval: Option<(f64, f64)>,
+    pub transition: TransitionId,
+    pub outcome: usize,
+    pub symbol: Option<SymbolId>,
+    /// The first row at or after it.
+    pub row: usize,
+}
+
+impl Path {
+    /// The marking after each firing.
+    pub fn markings(&self, net: &Net) -> impl Iterator<Item = Vec<u32>> {
+        self.firings.iter().scan(self.initial.clone(), |marking, fired| {
+            Firing { transition: fired.transition, outcome: fired.outcome, symbol: fired.symbol }
+                .apply(net, marking);
+            Some(marking.clone())
+        })
+    }
+}
+
+impl Analyst<'_> {
+    /// The `top` likeliest paths, or as many as there are.
+    pub fn decode(&mut self, trace: &Trace, top: usize) -> Result<Decoding, Failure> {
+        let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
+        job.launch.firings = true;
+        let (evaluation, mut sequences, proven) = match job.method {
+            Method::Conversive => self.decode_exactly(job, top)?,
+            _ => self.decode_silent(trace, job, top)?,
+        };
+        sequences.truncate(top);
+        let paths =
+            sequences.into_iter().map(|sequence| self.path(sequence, evaluation.log_likelihood, trace));
+        Ok(Decoding { evaluation, paths: paths.collect(), proven })
+    }
+
+    fn decode_exactly(
+        &mut self,
+        mut job: Job,
+        top: usize,
+    ) -> Result<(Evaluation, Vec<Sequence>, bool), Failure> {
+        /// Runners-up that are this much less likely than the best may have been pruned.
+        const SAFE_NATS: f64 = 18.0;
+        loop {
+            let attempt = |engine: &mut dyn Engine, fineness| search(&job, engine, fineness, top);
+            let mut estimate = self.refine(&job, &attempt, |_| true)?;
+            let (is_thinned, sequences) =
+                (estimate.finest().is_thinned(), estimate.drafts.swap_remove(0).rest);
+            let reach = SAFE_NATS + job.launch.care.extra_depth();
+            let has_enough = sequences
+                .get(top.saturating_sub(1))
+                .is_some_and(|last| last.ln_probability > sequences[0].ln_probability - reach);
+            if has_enough
+                || is_thinned
+                || job.launch.care == Care::UTMOST
+                || estimate.evaluation.work > 10_000_000
+            {
+                return Ok((estimate.evaluation, sequences, !is_thinned));
+            }
+            job.launch.care = job.launch.care.more();
+        }
+    }
+
+    fn decode_silent(
+        &mut self,
+        trace: &Trace,
+        job: Job,
+        top: usize,
+    ) -> Result<(Evaluation, Vec<Sequence>, bool), Failure> {
+        /// The search is approximate, so it proposes a few more than are wanted.
+        const RESERVE: usize = 2;
+        let estimate = self.estimate(trace, false)?;
+        let (finest, coarser) = (estimate.finest(), estimate.drafts.iter().rev().nth(1));
+        let mut engine = self.borrow_engine(false)?;
+        let searched = coarser.unwrap_or(finest).fineness;
+        let mut sequences = search(&job, &mut *engine, searched, top + RESERVE)?.rest;
+        if let Some(coarser) = coarser {
+            weigh(&job, &mut *engine, coarser.fineness, &mut sequences)?;
+        }
+        let coarse: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability).collect();
+        weigh(&job, &mut *engine, finest.fineness, &mut sequences)?;
+        self.return_engine(engine, false);
+        for (sequence, coarse) in sequences.iter_mut().zip(coarse) {
+            let change =
+                coarser.map_or(0.0, |coarser| finest.remainder(coarser) * (sequence.ln_probability - coarse));
+            sequence.ln_probability =
+                (sequence.ln_probability + if change.is_finite() { change } else { 0.0 }).min(0.0);
+        }
+        sequences.sort_by(|a, b| b.ln_probability.total_cmp(&a.ln_probability));
+        let chances: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability.exp()).collect();
+        let proven = chances.first().is_some_and(|&best| best > 1.0 - chances.iter().sum::<f64>());
+        sequences.truncate(top);
+        if job.method == Method::Markov {
+            self.time_on_a_grid(trace, &job, &mut sequences)?;
+        }
+        Ok((estimate.evaluation, sequences, proven))
+    }
+
+    /// Uniformisation knows the order of firings, but not their times.
+    fn time_on_a_grid(&self, trace: &Trace, exact: &Job, sequences: &mut [Sequence]) -> Result<(), Failure> {
+        let gap = trace.rows.times().last().map_or(0.0, |end| end / trace.rows.len() as f64);
+        let step =
+            base_step(self.model, &exact.launch.inputs, gap, false).min(gap.max(f64::MIN_POSITIVE)) / 32.0;
+        let mut gridded = Analyst::new(self.model, &Settings { step: Some(step), ..self.settings.clone() });
+        let job = gridded.job(&trace.rows, trace.opening, usize::MAX);
+        let exact: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability).collect();
+        weigh(&job, &mut *gridded.borrow_engine(false)?, 1, sequences)?;
+        sequences.iter_mut().zip(exact).for_each(|(sequence, exact)| sequence.ln_probability = exact);
+        Ok(())
+    }
+
+    fn path(&self, sequence: Sequence, log_likelihood: f64, trace: &Trace) -> Path {
+        let firings = sequence.steps.iter().rev().flat_map(|step| {
+            let first = trace.rows.times().partition_point(|&time| time < step.time);
+            let row = if step.interval.is_some() { first } else { step.row.max(first) };
+            step.firings.iter().map(move |&Firing { transition, outcome, symbol }| PathFiring {
+                time: step.time,
+                interval: step.interval,
+                transition,
+                outcome,
+                symbol,
+                row,
+            })
+        });
+        Path {
+            log_density: log_likelihood + sequence.ln_probability,
+            probability: sequence.ln_probability.exp(),
+            initial: self.model.with_counters(&sequence.initial),
+            firings: firings.collect(),
+        }
+    }
+}
+
+fn search(
+    job: &Job,
+    engine: &mut dyn Engine,
+    fineness: u32,
+    top: usize,
+) -> Result<Draft<Vec<Sequence>>, Failure> {
+    let forward = job.replayable(engine, fineness)?;
+    let mut search = Search::new(top, job.method != Method::Conversive);
+    job.walk_back(engine, &forward, 0, |view| {
+        search.visit(view);
+        Ok(())
+    })?;
+    Ok(Draft::new(&forward, Vec::new(), search.found))
+}
+
+fn weigh(
+    job: &Job,
+    engine: &mut dyn Engine,
+    fineness: u32,
+    sequences: &mut [Sequence],
+) -> Result<(), Failure> {
+    let forward = job.replayable(engine, fineness)?;
+    let mut timings: Vec<Timing> = sequences.iter_mut().map(Timing::new).collect();
+    job.walk_back(engine, &forward, 0, |view| {
+        timings.iter_mut().for_each(|timing| timing.visit(view));
+        Ok(())
+    })
+}

@@ -1,0 +1,179 @@
+//! The probability of one sequence of moves, and when each of them happened.
+//!
+//! Walking backwards gives the weight of each *vertex*: a node, and how much of the sequence lies after it.
+//! The flows between vertices are kept, and a sweep forwards through them gives the times.
+
+use super::search::Sequence;
+use crate::analysis::posterior::View;
+use smallvec::SmallVec;
+use std::collections::{BTreeMap, VecDeque};
+
+/// When this many flows are kept, the later half is settled. What comes before the other half then hardly
+/// matters to it.
+const MOST_FLOWS: usize = 1 << 20;
+const NEGLIGIBLE: f64 = 1e-10;
+const TAIL: f64 = 0.025;
+
+pub struct Timing<'s> {
+    sequence: &'s mut Sequence,
+    /// For each node, its vertices.
+    table: Vec<SmallVec<[Vertex; 1]>>,
+    ln_scale: f64,
+    /// Latest first.
+    flows: VecDeque<Flow>,
+    vertices: usize,
+    /// For the steps that are not settled yet: the middle, width and probability of each cell.
+    cells: BTreeMap<u32, Vec<(f64, f64, f64)>>,
+}
+
+#[derive(Clone, Copy)]
+struct Vertex {
+    id: usize,
+    steps_after: u32,
+    weight: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Flow {
+    earlier: usize,
+    later: usize,
+    weight: f64,
+    /// How many steps come after the later vertex, and whether the flow makes the one before them.
+    step: u32,
+    is_move: bool,
+    time: f64,
+    spread: f64,
+}
+
+impl<'s> Timing<'s> {
+    pub fn new(sequence: &'s mut Sequence) -> Timing<'s> {
+        Timing {
+            sequence,
+            table: Vec::new(),
+            ln_scale: 0.0,
+            flows: VecDeque::new(),
+            vertices: 0,
+            cells: BTreeMap::new(),
+        }
+    }
+
+    pub fn visit(&mut self, view: &View) {
+        let lattice = view.lattice;
+        view.carry(&mut self.table, 1);
+        for node in lattice.exits().filter(|_| view.is_latest) {
+            self.add(node, 0, view.mass[node]);
+        }
+        for node in view.live.iter().map(|&node| node as usize) {
+            for vertex in
+                std::mem::take(&mut self.table[node]).into_iter().filter(|vertex| vertex.weight > NEGLIGIBLE)
+            {
+                self.pass_on(vertex, node, view);
+            }
+        }
+        self.table.truncate(lattice.entries().len());
+        if view.is_earliest {
+            for (vertices, node) in self.table.iter_mut().zip(lattice.nodes()) {
+                let is_initial = view.catalog.marking(node.state) == self.sequence.initial;
+                vertices
+                    .retain(|vertex| is_initial && vertex.steps_after as usize == self.sequence.steps.len());
+            }
+        }
+        let total: f64 = self.table.iter().flatten().map(|vertex| vertex.weight).sum();
+        self.table.iter_mut().flatten().for_each(|vertex| vertex.weight /= total);
+        self.ln_scale += total.ln();
+        if view.is_earliest {
+            self.sequence.ln_probability = self.ln_scale;
+            self.settle(self.flows.len());
+        } else if self.flows.len() > MOST_FLOWS {
+            self.settle(self.flows.len() / 2);
+        }
+    }
+
+    fn pass_on(&mut self, vertex: Vertex, node: usize, view: &View) {
+        let (step, reached) = (vertex.steps_after, view.lattice.nodes()[node]);
+        for link in view.lattice.links_into(node) {
+            let moved = link
+                .label
+                .moved()
+                .map(|moved| view.catalog.get(moved))
+                .filter(|moved| !moved.firings.is_empty());
+            let expected = self.sequence.steps.get(step as usize).map(|step| &step.firings);
+            if moved.is_some_and(|moved| Some(&moved.firings) != expected) {
+                continue;
+            }
+            let weight = vertex.weight * link.share * moved.map_or(1.0, |moved| moved.likeliest_share);
+            let earlier = self.add(link.from as usize, step + u32::from(moved.is_some()), weight);
+            let (time, spread) = (reached.time, reached.spread);
+            self.flows.push_back(Flow {
+                earlier,
+                later: vertex.id,
+                weight,
+                step,
+                is_move: moved.is_some(),
+                time,
+                spread,
+            });
+        }
+    }
+
+    fn add(&mut self, node: usize, steps_after: u32, weight: f64) -> usize {
+        if let Some(vertex) = self.table[node].iter_mut().find(|vertex| vertex.steps_after == steps_after) {
+            vertex.weight += weight;
+            return vertex.id;
+        }
+        self.table[node].push(Vertex { id: self.vertices, steps_after, weight });
+        self.vertices += 1;
+        self.vertices - 1
+    }
+
+    /// Sweeps forwards through all flows, and then notes and forgets the latest `count`.
+    fn settle(&mut self, count: usize) {
+        let Some(first) = self.flows.iter().map(|flow| flow.later.min(flow.earlier)).min() else { return };
+        let (mut totals, mut chances) = (vec![0.0; self.vertices - first], vec![0.0; self.vertices - first]);
+        self.flows.iter().for_each(|flow| totals[flow.earlier - first] += flow.weight);
+        self.table
+            .iter()
+            .flatten()
+            .filter(|vertex| vertex.id >= first)
+            .for_each(|vertex| chances[vertex.id - first] = vertex.weight);
+        for (index, flow) in self.flows.iter().enumerate().rev().filter(|flow| flow.1.weight > 0.0) {
+            let chance = chances[flow.earlier - first] * flow.weight / totals[flow.earlier - first];
+            chances[flow.later - first] += chance;
+            if flow.is_move && index < count && chance > 0.0 {
+                let cells = self.cells.entry(flow.step).or_default();
+                match cells.last_mut().filter(|cell| cell.0 == flow.time) {
+                    Some(cell) => cell.2 += chance,
+                    None => cells.push((flow.time, flow.spread, chance)),
+                }
+            }
+        }
+        self.flows.drain(..count);
+        let unsettled =
+            self.cells.split_off(&self.flows.iter().map(|flow| flow.step).min().unwrap_or(u32::MAX));
+        for (step, cells) in std::mem::replace(&mut self.cells, unsettled) {
+            let step = &mut self.sequence.steps[step as usize];
+            (step.time, step.interval) = summarise(cells);
+        }
+    }
+}
+
+/// The mean, and the central interval unless the time is certain.
+fn summarise(mut cells: Vec<(f64, f64, f64)>) -> (f64, Option<(f64, f64)>) {
+    if cells.iter().all(|cell| (cell.0, cell.1) == (cells[0].0, 0.0)) {
+        return (cells[0].0, None);
+    }
+    cells.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let total: f64 = cells.iter().map(|cell| cell.2).sum();
+    let quantile = |level: f64| {
+        let mut left = level * total;
+        let found = cells.iter().find_map(|&(middle, width, chance)| {
+            left -= chance;
+            (left <= 0.0).then_some(middle + width * (0.5 + left / chance))
+        });
+        found.unwrap_or(cells[cells.len() - 1].0)
+    };
+    (
+        cells.iter().map(|cell| cell.0 * cell.2).sum::<f64>() / total,
+        Some((quantile(TAIL), quantile(1.0 - TAIL))),
+    )
+}

@@ -1,0 +1,202 @@
+//! Sensors from seeded samples of the posterior over paths.
+
+use super::Panel;
+use super::gauge::{Gauge, Tariff};
+use crate::analysis::Failure;
+use crate::analysis::analyst::Job;
+use crate::analysis::posterior::View;
+use crate::engine::{Forward, Link, Node};
+use crate::expr::Scope;
+use crate::ir::{Fault, MoveId, StateId};
+use crate::law::Random;
+use crate::simulate::{self, Walk};
+
+/// The number of paths is what this many steps allow, within these bounds.
+const STEPS: f64 = 6e6;
+const FEWEST_PATHS: f64 = 128.0;
+const MOST_PATHS: f64 = 4000.0;
+
+pub struct Sampler<'a> {
+    panel: &'a Panel<'a>,
+    job: &'a Job<'a>,
+    count: usize,
+    paths: Vec<Path>,
+    replays: bool,
+    random: Random,
+}
+
+/// A path, from some time to the end.
+struct Path {
+    /// Its position among the exits of the next lattice to be visited.
+    node: u32,
+    /// No firing that is still to be drawn can be later.
+    horizon: f64,
+    /// The time from which its gauges are up to date.
+    counted_from: f64,
+    values: Vec<f64>,
+    /// Last first, and only if it has to be replayed.
+    moves: Vec<(f64, MoveId)>,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(panel: &'a Panel, job: &'a Job, forward: &Forward) -> Sampler<'a> {
+        let replays = panel.gauges.iter().any(|gauge| matches!(gauge, Gauge::Replayed));
+        let cells = if job.method.has_grid() { panel.span.1 / forward.launch().grid.cell() } else { 0.0 };
+        let steps = (job.rows.len() as f64 + cells).max(forward.score().work as f64 / 2000.0)
+            * if replays { 10.0 } else { 1.0 };
+        let count = (STEPS / steps).clamp(FEWEST_PATHS, MOST_PATHS) as usize;
+        Sampler { panel, job, count, paths: Vec::new(), replays, random: Random::new(0, 0) }
+    }
+
+    pub fn visit(&mut self, view: &View, tariff: &mut Tariff) -> Result<(), Failure> {
+        if view.is_latest {
+            self.begin(view, tariff);
+        }
+        let (lattice, gauges) = (view.lattice, &self.panel.gauges[..]);
+        // Rates change only with the inputs and at the start of the span, so other rows need not end a stay.
+        let ends_stays =
+            !view.inputs.is_empty() || view.row.is_some_and(|row| row == 0 || row == self.job.launch.future);
+        for path in &mut self.paths {
+            let mut node = lattice.exits().start + path.node as usize;
+            while node >= lattice.entries().end {
+                let (reached, link) =
+                    (&lattice.nodes()[node], pick(lattice.links_into(node), &mut self.random));
+                if reached.ticks > 0 || link.label.moved().is_some() {
+                    path.horizon = arrival(reached, path.horizon, &mut self.random);
+                } else {
+                    path.horizon = path.horizon.min(reached.time + reached.spread / 2.0);
+                }
+                if let Some(moved) = link.label.moved() {
+                    tariff.learn_state(reached.state, view.catalog);
+                    tariff.learn_move(moved, view.catalog);
+                    path.stay(reached.state, path.horizon, gauges, tariff);
+                    path.fire(moved, gauges, tariff);
+                    path.moves.extend(self.replays.then_some((path.horizon, moved)));
+                }
+                node = link.from as usize;
+            }
+            path.node = node as u32;
+            if ends_stays && view.row.is_some() {
+                tariff.learn_state(lattice.nodes()[node].state, view.catalog);
+                path.stay(lattice.nodes()[node].state, view.since, gauges, tariff);
+            }
+        }
+        if self.replays && view.is_earliest { Ok(self.replay(view)?) } else { Ok(()) }
+    }
+
+    /// The values of each sensor.
+    pub fn finish(self) -> Vec<Vec<f64>> {
+        let values = |form: &super::Form| {
+            let value = |path: &Path| {
+                form.formula.eval(&Scope { measures: &path.values[form.gauges.clone()], ..Scope::default() })
+            };
+            self.paths.iter().map(value).collect()
+        };
+        self.panel.forms.iter().map(values).collect()
+    }
+
+    /// Spreads the paths over the last proxels as evenly as their probabilities allow.
+    fn begin(&mut self, view: &View, tariff: &Tariff) {
+        let (mut due, end) = (self.random.uniform(), self.panel.span.1);
+        for (exit, node) in view.lattice.exits().enumerate() {
+            due += view.lattice.belief[exit] * self.count as f64;
+            for _ in self.paths.len()..due as usize {
+                let values = tariff.at_end(view.catalog.marking(view.lattice.nodes()[node].state));
+                self.paths.push(Path {
+                    node: exit as u32,
+                    horizon: end,
+                    counted_from: end,
+                    values,
+                    moves: Vec::new(),
+                });
+            }
+        }
+    }
+
+    /// Runs each path forwards with its vars, for the gauges that a lattice cannot give.
+    fn replay(&mut self, view: &View) -> Result<(), Fault> {
+        let (net, (start, end)) = (self.panel.model.net(), self.panel.span);
+        let (mut walk, params) = (Walk::new(net), net.param_values());
+        for path in &mut self.paths {
+            let marking = self
+                .panel
+                .model
+                .with_counters(view.catalog.marking(view.lattice.nodes()[path.node as usize].state));
+            let scope = Scope { params: &params, marking: &marking, inputs: view.inputs, ..Scope::default() };
+            let vars: Vec<f64> = net
+                .vars
+                .iter()
+                .map(|var| var.start.law(&scope).map_or(f64::NAN, |law| law.sample(&mut self.random)))
+                .collect();
+            let firings = path.moves.iter().rev().flat_map(|&(time, moved)| {
+                let firings = view.catalog.get(moved).firings.iter();
+                firings.map(move |firing| simulate::Firing {
+                    time,
+                    transition: firing.transition,
+                    outcome: firing.outcome,
+                    symbol: firing.symbol,
+                })
+            });
+            walk.begin(0.0, &marking, &vars, view.inputs);
+            let is_past = |firing: &simulate::Firing| start > 0.0 && firing.time <= start;
+            if start > 0.0 {
+                walk.replay(firings.clone().take_while(is_past), self.job.rows, start)?;
+                let state = walk.state();
+                let (marking, vars, inputs) =
+                    (state.marking.to_vec(), state.vars.to_vec(), state.inputs.to_vec());
+                walk.begin(start, &marking, &vars, &inputs);
+            }
+            walk.replay(firings.skip_while(is_past), self.job.rows, end)?;
+            path.values = walk.measures().to_vec();
+        }
+        Ok(())
+    }
+}
+
+impl Path {
+    #[inline]
+    fn stay(&mut self, state: StateId, since: f64, gauges: &[Gauge], tariff: &Tariff) {
+        let duration = std::mem::replace(&mut self.counted_from, since) - since;
+        for ((value, gauge), &seen) in self.values.iter_mut().zip(gauges).zip(tariff.in_state(state)) {
+            match gauge {
+                Gauge::Peak(_) if tariff.counts() => *value = value.max(seen),
+                Gauge::FirstTrue(_) if seen != 0.0 => *value = since,
+                Gauge::Integral(_) | Gauge::Final { .. } => *value += seen * duration,
+                _ => {}
+            }
+        }
+    }
+
+    #[inline]
+    fn fire(&mut self, moved: MoveId, gauges: &[Gauge], tariff: &Tariff) {
+        for ((value, gauge), &amount) in self.values.iter_mut().zip(gauges).zip(tariff.for_move(moved)) {
+            match gauge {
+                Gauge::FirstFiring(_) if amount > 0.0 => *value = self.horizon,
+                Gauge::Which(_) if !amount.is_nan() => *value = amount,
+                Gauge::FirstFiring(_) | Gauge::Which(_) => {}
+                _ => *value += amount,
+            }
+        }
+    }
+}
+
+#[inline]
+fn pick<'l>(links: &'l [Link], random: &mut Random) -> &'l Link {
+    let mut left = if links.len() > 1 { random.uniform() } else { 0.0 };
+    let picked = links.iter().find(|link| {
+        left -= link.share;
+        left < 0.0
+    });
+    picked.unwrap_or(&links[links.len() - 1])
+}
+
+/// Draws when the node was reached, given that it was no later than `horizon`.
+#[inline]
+fn arrival(node: &Node, horizon: f64, random: &mut Random) -> f64 {
+    if node.ticks > 0 {
+        // The latest of that many uniform times.
+        return node.time + (horizon - node.time) * random.uniform().powf(1.0 / f64::from(node.ticks));
+    }
+    let (earliest, latest) = (node.time - node.spread / 2.0, horizon.min(node.time + node.spread / 2.0));
+    if latest > earliest { earliest + (latest - earliest) * random.uniform() } else { latest }
+}
