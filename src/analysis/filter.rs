@@ -14,7 +14,7 @@ const REFINABLE_ROWS: usize = 2000;
 pub struct Filter<'a, 'm> {
     analyst: &'a mut Analyst<'m>,
     opening: Opening,
-    chart: Chart<'m>,
+    chart: Chart,
     /// One for each grid, finest last.
     runs: Vec<Run<'m>>,
     history: Rows,

@@ -37,7 +37,7 @@ impl Analyst<'_> {
 
 /// Fills the lines of a chart from the last to the first.
 pub struct Smoother<'a> {
-    chart: &'a Chart<'a>,
+    chart: &'a Chart,
     rows: &'a Rows,
     /// The rows that get a line.
     lines: &'a [usize],

@@ -56,16 +56,15 @@ impl Timeline {
 }
 
 /// Turns posteriors into lines of numbers, and those into a timeline.
-pub struct Chart<'m> {
-    model: &'m Model,
+pub struct Chart {
     columns: Columns,
     counters: Vec<usize>,
     /// Each is linear in the counters.
     lets: Vec<Affine>,
 }
 
-impl<'m> Chart<'m> {
-    pub fn new(model: &'m Model) -> Chart<'m> {
+impl Chart {
+    pub fn new(model: &Model) -> Chart {
         let net = model.net();
         let mut end = 0;
         let [places, vars, lets, fired] =
@@ -78,7 +77,6 @@ impl<'m> Chart<'m> {
             Affine::of(shown, &is_counter).expect("a place that is read in any other way is no counter")
         };
         Chart {
-            model,
             columns: Columns { places, vars, lets, fired },
             counters: (0..net.places.len()).filter(|&place| model.counters()[place]).collect(),
             lets: model.shown().iter().map(linear).collect(),

@@ -129,7 +129,7 @@ impl Search {
     /// An ending that `top` others outweigh in every node cannot be among the best, whatever came before.
     /// Dropping it keeps old, settled choices from crowding out recent ones.
     fn drop_outdone(&mut self) {
-        let mut endings: Vec<(u32, f64, Vec<(usize, f64)>)> = Vec::new();
+        let mut endings: Vec<(u32, f64, Vec<_>)> = Vec::new();
         let mut positions = HashMap::default();
         for (node, &(ending, weight)) in
             self.table.iter().enumerate().flat_map(|(node, all)| all.iter().map(move |one| (node, one)))
