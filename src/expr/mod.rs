@@ -148,6 +148,19 @@ impl Expr {
         }
     }
 
+    /// Whether it is a straight line in whatever `varies` finds in an expression.
+    pub fn is_affine(&self, varies: &impl Fn(&Expr) -> bool) -> bool {
+        let affine = |part: &Expr| part.is_affine(varies);
+        match (self, self.children()) {
+            (Expr::Leaf(_), _) => true,
+            (Expr::Unary(Unary::Neg, _) | Expr::Binary(Binary::Add | Binary::Sub, _), parts) => parts.iter().all(affine),
+            (Expr::Binary(Binary::Mul, _), [factor, other]) if !varies(factor) => affine(other),
+            (Expr::Binary(Binary::Mul | Binary::Div, _), [other, factor]) if !varies(factor) => affine(other),
+            (Expr::If(_), [condition, arms @ ..]) if !varies(condition) => arms.iter().all(affine),
+            _ => !varies(self),
+        }
+    }
+
     /// Whether any leaf is `wanted`.
     pub fn reads(&self, wanted: &impl Fn(Leaf) -> bool) -> bool {
         match self {

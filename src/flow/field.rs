@@ -1,7 +1,7 @@
 //! A system compiled for one marking.
 
 use super::{Switch, System};
-use crate::expr::{Binary, Expr, Leaf, Program, Unary};
+use crate::expr::{Expr, Leaf, Program};
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -42,7 +42,7 @@ impl Field {
         let levels: Vec<Expr> =
             switches.iter().map(|switch| &switch.1.level).chain(gauges).map(fold).collect();
         let moves = |expr: &Expr| expr.reads(&|leaf| moving.contains(&leaf));
-        rates.extend(levels.iter().filter(|level| !is_affine(level, &moves)).cloned());
+        rates.extend(levels.iter().filter(|level| !level.is_affine(&moves)).cloned());
         Field {
             straight: !rates.iter().any(moves),
             nested: !system.switches_of(&levels).is_empty(),
@@ -60,22 +60,12 @@ impl Field {
         &self.switches
     }
 
-    /// Whether everything moves in straight lines.
-    pub fn is_straight(&self) -> bool {
-        self.straight
+    pub fn watches(&self, switch: usize) -> bool {
+        self.switches.iter().any(|watched| watched.0 == switch)
     }
-}
 
-fn is_affine(expr: &Expr, moves: &impl Fn(&Expr) -> bool) -> bool {
-    let affine = |part| is_affine(part, moves);
-    match (expr, expr.children()) {
-        (Expr::Leaf(_), _) => true,
-        (Expr::Unary(Unary::Neg, _) | Expr::Binary(Binary::Add | Binary::Sub, _), parts) => {
-            parts.iter().all(affine)
-        }
-        (Expr::Binary(Binary::Mul, _), [factor, other]) if !moves(factor) => affine(other),
-        (Expr::Binary(Binary::Mul | Binary::Div, _), [other, factor]) if !moves(factor) => affine(other),
-        (Expr::If(_), [condition, arms @ ..]) if !moves(condition) => arms.iter().all(affine),
-        _ => !moves(expr),
+    /// The vars whose rate is not zero.
+    pub fn moving_vars(&self) -> impl Iterator<Item = usize> {
+        self.moving.iter().filter_map(|leaf| if let Leaf::Var(var) = leaf { Some(*var) } else { None })
     }
 }

@@ -144,6 +144,20 @@ impl Delay {
         &self.law.atoms
     }
 
+    /// The law given that it ends at none of its atoms, and the chance of that, unless it is zero.
+    pub fn without_atoms(&self) -> Option<(Delay, f64)> {
+        let chance = 1.0 - self.atoms().iter().map(|atom| atom.1).sum::<f64>();
+        let parts = self.law.parts.iter().map(|part| part.clone().scaled(-chance.ln())).collect();
+        let law = Law { parts, ..Law::default() };
+        let kept = law.parts.iter().map(|part| part.weight).sum::<f64>().recip();
+        (chance > 0.0 && !law.parts.is_empty()).then_some((Delay { law, kept }, chance))
+    }
+
+    /// See [`Law::peaks`].
+    pub fn peaks(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.law.peaks()
+    }
+
     /// The ages, in order, at which the continuous part's density jumps, has a kink or is unbounded.
     pub fn breaks(&self) -> Vec<f64> {
         let mut breaks = Vec::new();

@@ -186,6 +186,18 @@ impl Law {
         &self.atoms
     }
 
+    /// For each part that is not a single value: roughly where it has its mass, and over what length.
+    pub fn peaks(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.parts.iter().map(|part| part.shape.peak())
+    }
+
+    /// The laws that it is a mixture of, single values among them, with their shares.
+    pub fn components(&self) -> impl Iterator<Item = (Law, f64)> {
+        let parts = self.parts.iter().map(|part| (Law::of(part.shape.clone()), part.weight));
+        let atoms = self.atoms.iter().map(|&(value, mass)| (Law::fixed(value), mass));
+        parts.chain(atoms).filter_map(|(law, share)| Some((law.ok()?, share)))
+    }
+
     #[inline]
     fn of(shape: Shape) -> Made {
         Ok(Law { parts: SmallVec::from_buf([Part { shape, weight: 1.0, ln_weight: 0.0 }]), ..Law::default() })

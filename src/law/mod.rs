@@ -17,4 +17,4 @@ pub use delay::Delay;
 pub use error::LawError;
 pub use measurement::Law;
 pub use random::Random;
-pub use special::{ln_add, normal_cdf, normal_density, normal_quantile};
+pub use special::{ln_add, ln_normal_mass, normal_cdf, normal_density, normal_quantile};

@@ -215,6 +215,18 @@ impl Shape {
         }
     }
 
+    /// Roughly where the density is high, and over what length.
+    pub fn peak(&self) -> (f64, f64) {
+        match *self {
+            Shape::StudentT { location, scale, .. } => (location, scale),
+            Shape::LogNormal(Bell { mean: mu, sd: sigma, .. }) => (mu.exp(), sigma * mu.exp()),
+            _ => {
+                let (mean, variance) = self.moments();
+                (mean, variance.sqrt())
+            }
+        }
+    }
+
     /// The length over which the density of the part above zero changes markedly.
     pub fn width(&self) -> f64 {
         let sd = self.positive_moments().1.sqrt();

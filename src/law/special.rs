@@ -45,6 +45,16 @@ pub fn ln_normal_tail(z: f64) -> f64 {
     }
 }
 
+/// The logarithm of the share of the standard normal law between two bounds.
+pub fn ln_normal_mass(low: f64, high: f64) -> f64 {
+    let (near, far) = if low + high > 0.0 { (low, high) } else { (-high, -low) };
+    match ln_normal_tail(near) {
+        f64::NEG_INFINITY => f64::NEG_INFINITY,
+        beyond if far == f64::INFINITY => beyond,
+        beyond => beyond + ln_complement(ln_normal_tail(far) - beyond),
+    }
+}
+
 /// `E[Z - z | Z > z]` for a standard normal `Z`.
 pub fn normal_overshoot(z: f64) -> f64 {
     if z < 4.0 {

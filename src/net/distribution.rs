@@ -61,10 +61,7 @@ impl Distribution {
             Distribution::Choice(outcomes) => {
                 Law::choice(outcomes.iter().map(|(value, chance)| (value.eval(scope), chance.eval(scope))))
             }
-            Distribution::Case(arms) => {
-                let arm = arms.iter().find(|arm| arm.0.holds(scope));
-                arm.expect("the last condition is always true").1.law(scope)
-            }
+            Distribution::Case(_) => self.arm(scope).law(scope),
         }
     }
 
@@ -97,23 +94,33 @@ impl Distribution {
 
     /// Replaces the leaves for which `replacement` has an answer, and drops the arms that this rules out.
     pub fn substitute(&self, replacement: &impl Fn(Leaf) -> Option<Expr>) -> Distribution {
-        let one = |expr: &Expr| expr.substitute(replacement);
-        let all = |exprs: &[Expr]| exprs.iter().map(one).collect();
+        self.map(&mut |expr| expr.substitute(replacement))
+    }
+
+    /// Rewrites each expression, and drops the arms that this rules out.
+    pub fn map(&self, rewrite: &mut impl FnMut(&Expr) -> Expr) -> Distribution {
         match self {
-            Distribution::Family(family, arguments) => Distribution::Family(*family, all(arguments)),
-            Distribution::Histogram { edges, weights } => {
-                Distribution::Histogram { edges: all(edges), weights: all(weights) }
+            Distribution::Family(family, arguments) => Distribution::Family(*family, arguments.iter().map(rewrite).collect()),
+            Distribution::Histogram { edges, weights } => Distribution::Histogram {
+                edges: edges.iter().map(&mut *rewrite).collect(),
+                weights: weights.iter().map(rewrite).collect(),
+            },
+            Distribution::Mixture(parts) => {
+                Distribution::Mixture(parts.iter().map(|(part, weight)| (part.map(rewrite), rewrite(weight))).collect())
             }
-            Distribution::Mixture(parts) => Distribution::Mixture(
-                parts.iter().map(|(part, weight)| (part.substitute(replacement), one(weight))).collect(),
-            ),
-            Distribution::Choice(outcomes) => Distribution::Choice(
-                outcomes.iter().map(|(value, chance)| (one(value), one(chance))).collect(),
-            ),
-            Distribution::Case(arms) => Distribution::case(
-                arms.iter().map(|(condition, arm)| (one(condition), arm.substitute(replacement))),
-            ),
+            Distribution::Choice(outcomes) => {
+                Distribution::Choice(outcomes.iter().map(|(value, chance)| (rewrite(value), rewrite(chance))).collect())
+            }
+            Distribution::Case(arms) => {
+                Distribution::case(arms.iter().map(|(condition, arm)| (rewrite(condition), arm.map(rewrite))))
+            }
         }
+    }
+
+    /// Itself, or if it is a `case`, the arm that holds.
+    pub fn arm(&self, scope: &Scope) -> &Distribution {
+        let Distribution::Case(arms) = self else { return self };
+        arms.iter().find(|arm| arm.0.holds(scope)).expect("the last condition is always true").1.arm(scope)
     }
 
     /// A `case` without the arms that can never be taken. The last condition must be true.
