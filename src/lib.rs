@@ -27,3 +27,5 @@ pub mod simulate;
 pub mod engine;
 
 pub mod analysis;
+
+pub mod lsp;

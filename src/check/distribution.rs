@@ -25,7 +25,7 @@ pub struct LawValue {
 pub struct Signature {
     pub name: &'static str,
     /// Whether the arguments must be named, because tools disagree on their order.
-    pub named: bool,
+    named: bool,
     /// Each with what it must be and, in a duration, its power of time.
     parameters: &'static [(&'static str, Domain, i32)],
     build: fn(Vec<Expr>) -> Distribution,
@@ -87,6 +87,13 @@ fn lognormal_by_moments(x: Vec<Expr>) -> Distribution {
 fn histogram(mut edges: Vec<Expr>) -> Distribution {
     let weights = edges.split_off(edges.len().div_ceil(2));
     Distribution::Histogram { edges, weights }
+}
+
+impl std::fmt::Display for Signature {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (colon, names) = (if self.named { ":" } else { "" }, self.parameter_names());
+        write!(f, "{}({}{colon})", self.name, names.join(&format!("{colon}, ")))
+    }
 }
 
 impl Signature {
@@ -246,8 +253,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The distribution after `after`.
-    pub fn delay(&mut self, expression: &'a Expression, scope: ScopeId) -> Lowered<Distribution> {
-        let (law, span) = (self.law(expression, scope)?, expression.span);
+    pub fn as_delay(&mut self, law: &LawValue, span: Span) -> Lowered<Distribution> {
         if let Some(mistake) = &law.unfit {
             return self.fail(mistake.clone());
         }

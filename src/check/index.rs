@@ -12,7 +12,7 @@ pub struct Index {
     pub names: Vec<Named>,
     /// Each use of a name, with its position in `names`.
     pub uses: Vec<(Span, usize)>,
-    /// What is known of a value, by the span of its name or its text.
+    /// What is known of a value or of a transition's delay, by the span of its name or its text.
     pub values: HashMap<Span, Summary>,
 }
 
@@ -27,6 +27,8 @@ pub struct Named {
     pub declaration: Span,
     /// Where it can be used without an instance before it; `None` is everywhere.
     pub visible: Option<Span>,
+    /// Whether the standard library declares it.
+    pub built_in: bool,
     /// The component or function that it belongs to.
     pub owner: Option<usize>,
     /// The component that it is an instance of.
@@ -73,7 +75,35 @@ impl Summary {
     }
 }
 
+impl Kind {
+    /// The keyword that declares it, or else what it is called.
+    pub fn word(self) -> &'static str {
+        match self {
+            Kind::Const => "const",
+            Kind::Param => "param",
+            Kind::Input => "input",
+            Kind::Let => "let",
+            Kind::Function => "fn",
+            Kind::Table => "table",
+            Kind::Symbol => "symbol",
+            Kind::Place => "place",
+            Kind::Var => "var",
+            Kind::Transition => "transition",
+            Kind::Sensor => "sensor",
+            Kind::Component => "component",
+            Kind::Instance => "instance",
+            Kind::Parameter => "parameter",
+            Kind::Counter => "counter",
+        }
+    }
+}
+
 impl Index {
+    /// Each declaration and each use of a name, with its position in `names`.
+    pub fn mentions(&self) -> impl Iterator<Item = (Span, usize)> {
+        self.names.iter().map(|name| name.span).zip(0..).chain(self.uses.iter().copied())
+    }
+
     /// The warnings for what the main file declares and nothing uses.
     pub(super) fn unused(&self) -> Vec<Diagnostic> {
         let mut used = vec![false; self.names.len()];
@@ -92,6 +122,10 @@ impl Index {
 }
 
 impl Named {
+    pub fn is_visible_at(&self, span: Span) -> bool {
+        self.visible.is_none_or(|visible| visible.contains(span))
+    }
+
     fn warning(&self) -> Option<Diagnostic> {
         let help = match self.kind {
             Kind::Transition | Kind::Sensor | Kind::Instance | Kind::Counter => return None,

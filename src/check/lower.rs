@@ -76,13 +76,13 @@ impl<'a> Checker<'a> {
 
     fn lower_entity(&mut self, entity: EntityId) -> Lowered<()> {
         let value = self.force(entity)?;
+        self.summarize(self.scopes.entities[entity].origin.word().span, &value);
         let Entity { origin: Origin::Definition(definition), scope, ref name, .. } =
             self.scopes.entities[entity]
         else {
             return Ok(());
         };
         let name = Name { text: name.clone(), doc: definition.doc.clone(), span: definition.head.name.span };
-        self.summarize(name.span, &value);
         match (&definition.body, &value) {
             (Body::Place(Some(tokens)), _) => self.for_each_element(&value, tokens, scope, Self::set_tokens),
             (Body::Var { start, uncertain, rate }, _) => {

@@ -34,11 +34,12 @@ pub use call::FUNCTIONS;
 use checker::Checker;
 pub use distribution::{SIGNATURES, Signature};
 pub use index::{Index, Kind, Named, Summary};
-pub use sources::LIBRARY;
 use sources::Sources;
+pub use sources::{LIBRARY, imports};
 use std::io;
 use std::path::Path;
 pub use test::{Expectation, Quantity, Run, Snapshot, Statistic, Test, TestTrace};
+pub use unit::UNIT_NAMES;
 
 /// Gives the text of an imported file. The path is already joined to that of the importing file.
 pub type Loader<'a> = &'a dyn Fn(&Path) -> io::Result<String>;

@@ -17,11 +17,12 @@ use foldhash::{HashMap, HashSet};
 const MAX_SUGGESTIONS: usize = 100;
 
 pub fn resolve(sources: &Sources) -> (Index, Vec<Diagnostic>) {
-    let mut resolver = Resolver::default();
+    let mut resolver = Resolver { top: sources.top(), ..Resolver::default() };
     for built_in in [true, false] {
         let modules = || sources.modules.iter().filter(|module| module.built_in == built_in);
         let declarations = || modules().flat_map(|module| &module.tree.declarations);
         resolver.frames.push(Frame::default());
+        resolver.built_in = built_in;
         declarations().for_each(|declaration| resolver.declare(declaration));
         declarations().for_each(|declaration| resolver.declaration(declaration));
     }
@@ -37,6 +38,8 @@ pub fn resolve(sources: &Sources) -> (Index, Vec<Diagnostic>) {
 struct Resolver<'a> {
     index: Index,
     frames: Vec<Frame<'a>>,
+    /// Whether the standard library is being read.
+    built_in: bool,
     /// The names within each component or function.
     members: HashMap<(usize, &'a str), usize>,
     /// The name that tells which component another one is an instance of.
@@ -44,6 +47,8 @@ struct Resolver<'a> {
     /// Words after a dot and labels of arguments, with what stands before them.
     links: Vec<(Link<'a>, &'a Word)>,
     unknown: HashSet<&'a str>,
+    /// Where a missing declaration can be put.
+    top: Span,
     mistakes: Vec<Diagnostic>,
 }
 
@@ -88,6 +93,7 @@ impl<'a> Resolver<'a> {
             span: word.span,
             declaration,
             visible,
+            built_in: self.built_in,
             owner,
             component: None,
         });
@@ -301,11 +307,14 @@ impl<'a> Resolver<'a> {
 
     fn unknown_name(&self, name: &str, span: Span, role: Role) -> Diagnostic {
         let mistake = unknown_name(name, span);
+        let declare = |line: String| {
+            unknown_name(name, span).help(format!("add `{line}`")).edit(self.top, format!("{line}\n\n"))
+        };
         let declared = self.frames.iter().flat_map(|frame| frame.names.keys().copied());
         let owner = self.index.names.iter().find(|named| named.text == name).and_then(|named| named.owner);
         let module = LIBRARY.iter().find(|(_, text)| text.contains(&format!("\ncomponent {name}(")));
         match (role, owner.map(|owner| &self.index.names[owner]), module) {
-            (_, _, Some((module, _))) => mistake.help(format!("add `use std.{module}`")),
+            (_, _, Some((module, _))) => declare(format!("use std.{module}")),
             (_, Some(owner), _) if owner.kind == Kind::Component => mistake.help(format!(
                 "it is a part of `{}`; put an instance before it, as in `instance.{name}`",
                 owner.text
@@ -320,12 +329,8 @@ impl<'a> Resolver<'a> {
                 Diagnostic::new(Code::UnknownName, span, format!("`{name}` lacks its arguments"))
                     .help(format!("call it, as in `{name}(...)`"))
             }
-            (Role::Place, ..) => mistake
-                .help(format!("declare it with `place {name}`"))
-                .suggest(name, declared.chain(["none"])),
-            (Role::Symbol, ..) => mistake
-                .help(format!("declare it with `symbol {name}`"))
-                .suggest(name, declared.chain(["silent"])),
+            (Role::Place, ..) => declare(format!("place {name}")).suggest(name, declared.chain(["none"])),
+            (Role::Symbol, ..) => declare(format!("symbol {name}")).suggest(name, declared.chain(["silent"])),
             (Role::Param, ..) => {
                 mistake.help(format!("declare it, as in `param {name}: real = 0.5`")).suggest(name, declared)
             }

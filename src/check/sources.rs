@@ -54,6 +54,14 @@ impl Sources {
         sources
     }
 
+    /// Where a new first declaration goes in the main file: below the comments about the file.
+    pub fn top(&self) -> Span {
+        let text = self.files.text(0);
+        let first = syntax::tokens(text)
+            .find(|token| token.kind != TokenKind::Comment || token.text.starts_with("///"));
+        Span::new(0, 0..first.map_or(text.len(), |token| token.start)).after()
+    }
+
     pub fn is_built_in(&self, file: FileId) -> bool {
         self.modules.iter().any(|module| module.built_in && module.file == file)
     }
@@ -95,12 +103,12 @@ impl Sources {
         let (tree, path) = (syntax::parse(file, text), normalized(&path));
         open.push(path.clone());
         for (statement, span) in top_statements(&tree) {
-            let imported = match statement {
+            let outcome = match statement {
                 Statement::UseFile(name) => self.import_file(&path, name, load, open),
                 Statement::UseLibrary(library, module) => self.import_library(library, module, load, open),
                 _ => Ok(()),
             };
-            if let Err(mistake) = imported {
+            if let Err(mistake) = outcome {
                 self.incomplete |= mistake.code != Code::Cycle;
                 self.mistakes.push(*mistake);
             } else if self.modules.len() >= MAX_IMPORTS {
@@ -114,7 +122,7 @@ impl Sources {
     }
 
     fn import_file(&mut self, from: &Path, name: &Word, load: Loader, open: &mut Vec<PathBuf>) -> Imported {
-        let path = normalized(&from.with_file_name(&name.text));
+        let path = imported(from, &name.text);
         let refuse =
             |code, message: String, help| Err(Box::new(Diagnostic::new(code, name.span, message).help(help)));
         if let Some(start) = open.iter().position(|importer| *importer == path) {
@@ -177,6 +185,17 @@ impl Sources {
     fn has(&self, path: &Path, built_in: bool) -> bool {
         self.modules.iter().any(|module| module.path == path && module.built_in == built_in)
     }
+}
+
+/// The files that a text names after `use`. It is not parsed for this, so that whole folders can be searched.
+pub fn imports(path: &Path, text: &str) -> Vec<PathBuf> {
+    let pairs = syntax::tokens(text).zip(syntax::tokens(text).skip(1));
+    let names = pairs.filter(|(word, name)| word.text == "use" && name.kind == TokenKind::String);
+    names.map(|(_, name)| imported(path, name.text.trim_matches('"'))).collect()
+}
+
+fn imported(from: &Path, name: &str) -> PathBuf {
+    normalized(&from.with_file_name(name))
 }
 
 type Imported = Result<(), Box<Diagnostic>>;

@@ -80,8 +80,10 @@ impl<'a> Checker<'a> {
         match clause {
             Clause::Immediate => {}
             Clause::After(delay) => {
+                let law = self.law(delay, scope)?;
+                self.summarize(self.net.transitions[id].name.span, &Value::Law(law.clone()));
                 self.net.transitions[id].timing =
-                    Timing::Timed { delay: self.delay(delay, scope)?, race: Race::Enable };
+                    Timing::Timed { delay: self.as_delay(&law, delay.span)?, race: Race::Enable };
             }
             Clause::On(symbol) => self.net.transitions[id].timing = Timing::On(self.symbol(symbol, scope)?),
             Clause::Race { age } => {

@@ -1,22 +1,19 @@
 //! Units of time, and the dimension that they give a number.
 
-use super::checker::{Checker, Lowered};
+use super::checker::{Checker, Lowered, Reported};
 use super::value::{Scalar, Sort};
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
 use crate::expr::Expr;
 use crate::net::TimeUnit;
 use crate::syntax::Word;
 
-/// Each unit's name in `time in`, and its short form.
-const UNITS: [(&str, Option<&str>, TimeUnit); 7] = [
-    ("ms", Some("ms"), TimeUnit::Milliseconds),
-    ("seconds", Some("s"), TimeUnit::Seconds),
-    ("minutes", Some("min"), TimeUnit::Minutes),
-    ("hours", Some("h"), TimeUnit::Hours),
-    ("days", Some("d"), TimeUnit::Days),
-    ("weeks", None, TimeUnit::Weeks),
-    ("years", None, TimeUnit::Years),
-];
+/// The units as `time in` names them, in the order of `UNITS`.
+pub const UNIT_NAMES: [&str; 7] = ["ms", "seconds", "minutes", "hours", "days", "weeks", "years"];
+const SHORT_NAMES: [&str; 5] = ["ms", "s", "min", "h", "d"];
+const UNITS: [TimeUnit; 7] = {
+    use TimeUnit::*;
+    [Milliseconds, Seconds, Minutes, Hours, Days, Weeks, Years]
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dimension {
@@ -58,23 +55,26 @@ pub fn describe_power(power: i32) -> String {
 
 /// The unit with this name: long, short or singular.
 pub fn unit_named(word: &str) -> Option<TimeUnit> {
-    let named = |(long, short, _): &&(&str, Option<&str>, _)| {
-        *long == word || *short == Some(word) || long.len() > 2 && long.strip_suffix('s') == Some(word)
-    };
-    UNITS.iter().find(named).map(|unit| unit.2)
+    let short = SHORT_NAMES.iter().position(|name| *name == word);
+    let long =
+        || UNIT_NAMES[1..].iter().position(|name| word == *name || name.strip_suffix('s') == Some(word));
+    short.or_else(|| long().map(|at| at + 1)).map(|at| UNITS[at])
 }
 
 pub fn is_short_unit(word: &str) -> bool {
-    UNITS.iter().any(|unit| unit.1 == Some(word))
+    SHORT_NAMES.contains(&word)
 }
 
 impl Checker<'_> {
     pub fn time_unit(&mut self, word: &Word) -> Lowered<TimeUnit> {
         unit_named(&word.text).ok_or_else(|| {
-            let names = UNITS.map(|unit| unit.0);
             let mistake =
                 Diagnostic::new(Code::Unit, word.span, format!("`{}` is not a unit of time", word.text));
-            self.report(mistake.help(format!("use {}", quoted_list(names, "or"))).suggest(&word.text, names))
+            self.report(
+                mistake
+                    .help(format!("use {}", quoted_list(UNIT_NAMES, "or")))
+                    .suggest(&word.text, UNIT_NAMES),
+            )
         })
     }
 
@@ -88,18 +88,14 @@ impl Checker<'_> {
         ))
     }
 
-    fn report_missing_unit(&mut self, unit: TimeUnit, span: Span) -> super::checker::Reported {
-        let name = UNITS.iter().find(|entry| entry.2 == unit).map_or("seconds", |entry| entry.0);
+    fn report_missing_unit(&mut self, unit: TimeUnit, span: Span) -> Reported {
+        let name = UNIT_NAMES[unit as usize];
         let message =
             format!("`{}` has a unit, but the model does not say what its times are in", self.quote(span));
-        let first = self.sources.modules.last().and_then(|main| main.tree.declarations.first());
-        let mut mistake = Diagnostic::new(Code::Unit, span, message)
-            .help(format!("add `time in {name}`, or whichever unit the log's times are in"));
-        if let Some(first) = first {
-            let top = Span::new(0, 0..first.span().start);
-            let top = Span::new(0, 0..self.text(top).find("///").unwrap_or(top.end));
-            mistake = mistake.edit(top.after(), format!("time in {name}\n\n"));
-        }
+
+        let mistake = Diagnostic::new(Code::Unit, span, message)
+            .help(format!("add `time in {name}`, or whichever unit the log's times are in"))
+            .edit(self.sources.top(), format!("time in {name}\n\n"));
         // One line mends them all, so only the first is reported.
         self.net.time_unit = Some(unit);
         self.report(mistake)

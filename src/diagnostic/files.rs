@@ -35,6 +35,11 @@ impl Files {
         self.file(file).name()
     }
 
+    /// In the order of their numbers.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (0..).map_while(|file| self.table.get(file).ok()).map(|file| file.name().as_str())
+    }
+
     pub fn text(&self, file: FileId) -> &str {
         self.file(file).source()
     }

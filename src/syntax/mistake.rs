@@ -34,7 +34,7 @@ pub const DECLARATIONS: [(&str, &str); 22] = [
 ];
 
 /// The words that start a part of a transition.
-pub const CLAUSES: [&str; 10] =
+const CLAUSES: [&str; 10] =
     ["after", "immediate", "on", "when", "emit", "with", "do", "race", "weight", "priority"];
 
 /// How other languages write things, and how this one does.
@@ -239,7 +239,8 @@ impl<'t> Builder<'t> {
     }
 }
 
-const RESERVED: [&str; 10] = ["and", "or", "not", "case", "else", "true", "false", "now", "none", "silent"];
+pub(super) const RESERVED: [&str; 10] =
+    ["and", "or", "not", "case", "else", "true", "false", "now", "none", "silent"];
 
 impl Failure<'_> {
     fn could_end(&self) -> bool {

@@ -10,10 +10,10 @@ mod tree;
 mod walk;
 
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
-pub use format::format;
+pub use format::{format, format_around_mistakes};
 pub(crate) use grammar::too_deep;
 use grammar::{Builder, Grammar, Rule};
-pub use mistake::{CLAUSES, DECLARATIONS};
+pub use mistake::DECLARATIONS;
 use pest::Parser;
 pub use token::{Token, TokenKind, tokens};
 pub use tree::*;
@@ -34,6 +34,18 @@ pub fn parse(file: FileId, text: &str) -> Tree {
             ..Tree::default()
         },
     }
+}
+
+/// Whether the text could be declared as a name.
+pub fn is_name(text: &str) -> bool {
+    Grammar::parse(Rule::name, text).is_ok_and(|pairs| pairs.as_str() == text)
+}
+
+/// Every word that has a meaning of its own somewhere, be it reserved or not.
+pub fn keywords() -> impl Iterator<Item = String> {
+    let others =
+        mistake::RESERVED.into_iter().filter(|word| !["case", "else"].contains(word)).chain(["emits"]);
+    Rule::all_rules().iter().filter_map(|&rule| mistake::keyword_of(rule)).chain(others.map(String::from))
 }
 
 /// Reads `name = value`.

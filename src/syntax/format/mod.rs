@@ -5,8 +5,8 @@ mod plan;
 mod print;
 
 use super::grammar::Builder;
-use super::parse;
-use crate::diagnostic::Diagnostic;
+use super::{Declaration, parse};
+use crate::diagnostic::{Diagnostic, Span};
 use plan::Plan;
 
 /// The text in the one style, or its syntax errors, whose spans are in file 0.
@@ -19,8 +19,33 @@ pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
     if !mistakes.is_empty() {
         return Err(mistakes);
     }
-    let file = Builder::new(0, text).map_err(|refusal| vec![*refusal])?.pairs();
-    let formatted = print::print(Plan::new(text, file));
+    Ok(format_sound(text))
+}
+
+/// Formats each declaration that has no syntax error, and leaves the rest as it is.
+pub fn format_around_mistakes(text: &str) -> String {
+    let tree = parse(0, text);
+    if tree.mistakes.is_empty() {
+        return format_sound(text);
+    }
+    let is_damaged =
+        |span: Span| tree.damaged.iter().any(|damage| damage.start < span.end && span.start < damage.end);
+    let mut spans: Vec<Span> = tree.declarations.iter().map(Declaration::span).collect();
+    // The names of one `place` or `symbol` all start at its keyword.
+    spans.reverse();
+    spans.dedup_by_key(|span| span.start);
+    let mut result = text.to_owned();
+    for span in spans.into_iter().filter(|&span| !is_damaged(span)) {
+        if let Ok(formatted) = format(&text[span.range()]) {
+            result.replace_range(span.range(), formatted.trim_end());
+        }
+    }
+    result
+}
+
+fn format_sound(text: &str) -> String {
+    let Ok(builder) = Builder::new(0, text) else { return text.to_owned() };
+    let formatted = print::print(Plan::new(text, builder.pairs()));
     let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    Ok(if has_crlf { formatted.replace('\n', "\r\n") } else { formatted })
+    if has_crlf { formatted.replace('\n', "\r\n") } else { formatted }
 }
