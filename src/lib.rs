@@ -28,4 +28,8 @@ pub mod engine;
 
 pub mod analysis;
 
+pub mod report;
+
 pub mod lsp;
+
+pub mod cli;

@@ -153,7 +153,9 @@ impl Expr {
         let affine = |part: &Expr| part.is_affine(varies);
         match (self, self.children()) {
             (Expr::Leaf(_), _) => true,
-            (Expr::Unary(Unary::Neg, _) | Expr::Binary(Binary::Add | Binary::Sub, _), parts) => parts.iter().all(affine),
+            (Expr::Unary(Unary::Neg, _) | Expr::Binary(Binary::Add | Binary::Sub, _), parts) => {
+                parts.iter().all(affine)
+            }
             (Expr::Binary(Binary::Mul, _), [factor, other]) if !varies(factor) => affine(other),
             (Expr::Binary(Binary::Mul | Binary::Div, _), [other, factor]) if !varies(factor) => affine(other),
             (Expr::If(_), [condition, arms @ ..]) if !varies(condition) => arms.iter().all(affine),

@@ -100,17 +100,19 @@ impl Distribution {
     /// Rewrites each expression, and drops the arms that this rules out.
     pub fn map(&self, rewrite: &mut impl FnMut(&Expr) -> Expr) -> Distribution {
         match self {
-            Distribution::Family(family, arguments) => Distribution::Family(*family, arguments.iter().map(rewrite).collect()),
+            Distribution::Family(family, arguments) => {
+                Distribution::Family(*family, arguments.iter().map(rewrite).collect())
+            }
             Distribution::Histogram { edges, weights } => Distribution::Histogram {
                 edges: edges.iter().map(&mut *rewrite).collect(),
                 weights: weights.iter().map(rewrite).collect(),
             },
-            Distribution::Mixture(parts) => {
-                Distribution::Mixture(parts.iter().map(|(part, weight)| (part.map(rewrite), rewrite(weight))).collect())
-            }
-            Distribution::Choice(outcomes) => {
-                Distribution::Choice(outcomes.iter().map(|(value, chance)| (rewrite(value), rewrite(chance))).collect())
-            }
+            Distribution::Mixture(parts) => Distribution::Mixture(
+                parts.iter().map(|(part, weight)| (part.map(rewrite), rewrite(weight))).collect(),
+            ),
+            Distribution::Choice(outcomes) => Distribution::Choice(
+                outcomes.iter().map(|(value, chance)| (rewrite(value), rewrite(chance))).collect(),
+            ),
             Distribution::Case(arms) => {
                 Distribution::case(arms.iter().map(|(condition, arm)| (rewrite(condition), arm.map(rewrite))))
             }

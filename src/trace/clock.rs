@@ -21,6 +21,15 @@ pub struct Clock {
     offsets: Vec<(f64, Offset)>,
 }
 
+/// A straight line from model time to a log's times, for drawing.
+#[derive(serde::Serialize)]
+pub struct Axis {
+    origin: f64,
+    scale: f64,
+    /// If so, it counts milliseconds since 1970 on the wall clock of the log's start.
+    is_calendar: bool,
+}
+
 impl Clock {
     /// `unit` is that of the model, and `numbers` that of a log of plain numbers if it has another.
     pub(super) fn new(
@@ -78,6 +87,13 @@ impl Clock {
         let Some(column) = &self.column else { return super::cell::number(text.as_bytes()) };
         let moment = column.read_option(text, self.offset(f64::INFINITY)).ok()?;
         Some(self.model_time(moment.ticks))
+    }
+
+    pub fn axis(&self) -> Axis {
+        let (is_calendar, scale) = (!matches!(self.notation, Notation::Number), self.unit.unwrap_or(1.0));
+        let wall = self.origin + f64::from(self.offset(0.0).seconds()) * MICROS;
+        let (origin, scale) = if is_calendar { (wall / 1e3, scale / 1e3) } else { (self.origin, scale) };
+        Axis { origin, scale, is_calendar }
     }
 
     /// Whether the log's times are model times.

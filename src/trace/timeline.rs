@@ -225,12 +225,8 @@ impl Trace {
 
 /// Time 0, unless the first time of a log shows that it does not count from there.
 fn zero_before(first: Moment) -> Result<Moment, Fault> {
-    const FROM_1990_TO_2100: std::ops::Range<f64> = 6.3e8..4.1e9;
     let ticks = first.ticks;
-    let epoch_unit = [("seconds", 1.0), ("ms", 1e3)]
-        .into_iter()
-        .find(|unit| FROM_1990_TO_2100.contains(&(ticks / unit.1)));
-    if let Some((unit, _)) = epoch_unit {
+    if let Some(unit) = epoch_unit(ticks) {
         return Err(Fault::new(format!("the first time, {ticks}, looks like a count of {unit} since 1970")).help(format!(
             "if it is, add `log {{ time \"HEADER\" epoch {unit} }}` to the model; if not, say where the log begins with \
              `--start first` or `--start 0`"
@@ -241,4 +237,11 @@ fn zero_before(first: Moment) -> Result<Moment, Fault> {
         return Err(fault.help("add `--start first`, or `--start TIME`"));
     }
     Ok(Moment { ticks: 0.0, ..first })
+}
+
+/// The unit in which `count` is a time since 1970 that a log of today might hold.
+pub fn epoch_unit(count: f64) -> Option<&'static str> {
+    const FROM_1990_TO_2100: std::ops::Range<f64> = 6.3e8..4.1e9;
+    let units = [("seconds", 1.0), ("ms", 1e3)];
+    units.into_iter().find(|unit| FROM_1990_TO_2100.contains(&(count / unit.1))).map(|unit| unit.0)
 }

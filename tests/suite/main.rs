@@ -1,4 +1,8 @@
 //! Tests through the public interfaces, built as one binary to keep linking short.
+#![allow(clippy::disallowed_methods)]
+
+mod cli;
+mod command;
 mod format;
 mod language;
 mod lsp;

@@ -1,0 +1,157 @@
+//! `vss simulate`
+
+use crate::cli::error::{Error, Result};
+use crate::cli::input::Input;
+use crate::cli::logs::{self, LogOptions};
+use crate::cli::model::{Loaded, ModelOptions};
+use crate::cli::output::{Output, OutputOptions};
+use crate::cli::times::{self, Length};
+use crate::expr::Scope;
+use crate::law::Random;
+use crate::net::{InputSource, Net};
+use crate::report::json::Json;
+use crate::report::simulation::{Truth, row_json};
+use crate::report::{Format, Message};
+use crate::simulate::{Firing, Plan, Simulator, Witness};
+use crate::trace::{Row, Rows, Writer};
+use std::io;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  vss simulate rental.vss --until 8h --seed 3 -o day.csv --truth path.csv")]
+#[command(group = clap::ArgGroup::new("length").required(true).multiple(true))]
+pub struct Args {
+    /// A .vss file
+    model: PathBuf,
+    /// Stop at this time
+    #[arg(long, value_name = "TIME", group = "length")]
+    until: Option<Length>,
+    /// Stop after N rows
+    #[arg(long, value_name = "N", group = "length")]
+    events: Option<usize>,
+    /// Take the inputs, the interventions, the sampling times and the length from this log
+    #[arg(long, value_name = "LOG", group = "length", conflicts_with = "input")]
+    like: Option<PathBuf>,
+    /// Sample the `observe` columns at each multiple of this time
+    #[arg(long, value_name = "DT")]
+    every: Option<Length>,
+    /// Hold an input at this value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = logs::pair)]
+    input: Vec<(String, String)>,
+    /// The same seed gives the same log
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// Make N traces, told apart by a column `id`
+    #[arg(long, value_name = "N")]
+    traces: Option<std::num::NonZeroUsize>,
+    /// Write the hidden path to FILE, as CSV
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
+    #[command(flatten)]
+    options: ModelOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+/// Takes a row, and the number of its trace if there are several.
+type Log<'a> = &'a mut dyn FnMut(Option<usize>, Row) -> io::Result<()>;
+
+impl Args {
+    pub fn run(self) -> Result {
+        let loaded = self.options.load(&self.model)?;
+        let net = loaded.net();
+        let (until, script) = self.script(net)?;
+        let plan = Plan { until, events: self.events, every: self.every(net)?, script: Some(&script) };
+        let mut output = self.output.open()?;
+        let mut truth_file = self.truth.as_deref().map(|path| Output::open(Some(path))).transpose()?;
+        let truth = truth_file.as_mut().map(|file| Truth::new(file, net, self.traces.is_some()));
+        if self.output.format() == Format::Json {
+            let mut outcome = Ok(());
+            Json::document(&mut output, |json| {
+                json.array("rows", |json| {
+                    outcome = self.simulate(
+                        &loaded,
+                        &plan,
+                        &mut |trace, row| row_json(json, net, trace, row),
+                        truth,
+                    );
+                    Ok(())
+                })
+            })?;
+            outcome?;
+        } else {
+            let mut writer = Writer::new(net, self.traces.map(|_| "id"), &mut output)?;
+            self.simulate(&loaded, &plan, &mut |trace, row| writer.write(trace.unwrap_or(1), row), truth)?;
+            writer.finish()?;
+        }
+        truth_file.map_or(Ok(()), Output::commit)?;
+        output.commit()
+    }
+
+    /// When to stop, and the rows that bring the inputs.
+    fn script(&self, net: &Net) -> Result<(Option<f64>, Rows)> {
+        let mut until = times::optional(self.until, net)?;
+        let mut trace = match &self.like {
+            Some(path) => LogOptions::default().read(net, &[Input::new(path)?])?.swap_remove(0),
+            None => logs::blank_trace(net, &self.input)?,
+        };
+        let end = trace.rows.times().last().copied();
+        until = until.or(end.filter(|_| self.like.is_some()));
+        let reads_calendar = net.inputs.iter().any(|input| !matches!(input.source, InputSource::Column(_)));
+        match until {
+            Some(until) if reads_calendar && Some(until) > end => {
+                trace.rows.append(&trace.continuation(net, until)?)
+            }
+            None if reads_calendar => {
+                return Err(Error::usage(Message::error(
+                    "a model that reads `hour` or `weekday` needs `--until`",
+                )));
+            }
+            _ => {}
+        }
+        Ok((until, trace.rows))
+    }
+
+    fn every(&self, net: &Net) -> Result<Option<f64>> {
+        if self.every.is_none() && self.like.is_none() && !net.has_events() && !net.observations.is_empty() {
+            let error = Message::error("the model emits nothing, so its log would be empty");
+            return Err(Error::usage(error.help("say how often to sample it, with `--every DT`")));
+        }
+        times::optional(self.every, net)
+    }
+
+    fn simulate(&self, loaded: &Loaded, plan: &Plan, log: Log, truth: Option<Truth>) -> Result {
+        let mut simulator = Simulator::new(loaded.net());
+        let mut recorder = Recorder { log, truth, trace: None, written: Ok(()) };
+        for index in 0..self.traces.map_or(1, usize::from) {
+            recorder.trace = self.traces.map(|_| index + 1);
+            let run = simulator.run(plan, Random::new(self.seed, index as u64), &mut recorder);
+            run.map_err(|fault| loaded.diagnosis(*fault))?;
+            std::mem::replace(&mut recorder.written, Ok(()))?;
+        }
+        Ok(recorder.truth.map_or(Ok(()), Truth::finish)?)
+    }
+}
+
+struct Recorder<'a, 'b> {
+    log: Log<'a>,
+    truth: Option<Truth<'b>>,
+    trace: Option<usize>,
+    written: io::Result<()>,
+}
+
+impl Witness for Recorder<'_, '_> {
+    fn row(&mut self, row: Row, _: &Scope) -> ControlFlow<()> {
+        if self.written.is_ok() {
+            self.written = (self.log)(self.trace, row);
+        }
+        if self.written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    fn firing(&mut self, firing: Firing, state: &Scope) {
+        if let (Some(truth), Ok(())) = (&mut self.truth, &self.written) {
+            self.written = truth.write(self.trace, firing, state);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! From a path to a checked model, and from a model's faults to messages.
+
+use super::error::{Error, Result};
+use super::input;
+use crate::check::{self, Checked, Overrides};
+use crate::diagnostic::{Code, Diagnostic, Files, Style};
+use crate::ir::{Fault, Model};
+use crate::net::Net;
+use crate::report::{Message, Selection};
+use crate::trace::Trace;
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    /// Give a const or a param another value
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+    /// Apply one of the model's scenarios
+    #[arg(long, value_name = "NAME")]
+    pub scenario: Option<String>,
+}
+
+/// A model without errors, and the text that it came from.
+pub struct Loaded {
+    /// What messages call it.
+    pub name: String,
+    pub model: Model,
+    pub files: Files,
+}
+
+impl ModelOptions {
+    /// The checker's findings, whatever they are.
+    pub fn check(&self, path: &Path) -> Result<Checked> {
+        let text = input::read_text(path).map_err(|error| Error::file("read", path, error))?;
+        let overrides = Overrides { settings: self.set.clone(), scenario: self.scenario.clone() };
+        Ok(check::check(&input::name(path), &text, &input::read_text, &overrides))
+    }
+
+    pub fn load(&self, path: &Path) -> Result<Loaded> {
+        self.load_showing(path, &[]).map(|(loaded, _)| loaded)
+    }
+
+    /// Loads a model that keeps track of all that the patterns of `--show` name.
+    pub fn load_showing(&self, path: &Path, patterns: &[String]) -> Result<(Loaded, Selection)> {
+        let Checked { net, files, mut diagnostics, .. } = self.check(path)?;
+        diagnostics.retain(Diagnostic::is_error);
+        let net = net.ok_or_else(|| refusal(&files, &diagnostics, style()))?;
+        let selection = Selection::new(&net, patterns).map_err(Error::usage)?;
+        let model = Model::showing(net, &selection.lets)
+            .map_err(|fault| Error::Failed(describe(&files, &fault, style())))?;
+        Ok((Loaded { name: input::name(path), model, files }, selection))
+    }
+}
+
+impl Loaded {
+    pub fn net(&self) -> &Net {
+        self.model.net()
+    }
+
+    pub fn fault(&self, fault: &Fault) -> Error {
+        Error::Failed(describe(&self.files, fault, style()))
+    }
+
+    /// The same for a fault that was met on a trace.
+    pub fn fault_on(&self, trace: &Trace, fault: &Fault) -> Error {
+        let Some(location) = fault.line.map(|line| trace.files.locate(line)) else {
+            return self.fault(fault);
+        };
+        let message = format!("{location}: {}", fault.message);
+        match fault.span {
+            Some(_) => self.fault(&Fault { message, ..fault.clone() }),
+            None => fault.help.iter().fold(Message::error(message), Message::help).into(),
+        }
+    }
+
+    pub fn diagnosis(&self, diagnostic: Diagnostic) -> Error {
+        refusal(&self.files, &[diagnostic], style())
+    }
+}
+
+/// Errors in `--set` and `--scenario` alone make a bad command line, not a bad model.
+pub fn refusal(files: &Files, diagnostics: &[Diagnostic], style: Style) -> Error {
+    let text = files.render(diagnostics, style);
+    let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+    if errors.all(|error| error.code == Code::Setting) { Error::Usage(text) } else { Error::Failed(text) }
+}
+
+/// How diagnostics go to standard error.
+pub fn style() -> Style {
+    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    if io::stderr().is_terminal() && !is_refused { Style::Color } else { Style::Plain }
+}
+
+pub fn describe(files: &Files, fault: &Fault, style: Style) -> String {
+    match fault.diagnostic() {
+        Some(diagnostic) => files.render(&[diagnostic], style),
+        None => fault
+            .help
+            .iter()
+            .fold(Message::error(format!("{}: {}", files.name(0), fault.message)), Message::help)
+            .to_string(),
+    }
+}

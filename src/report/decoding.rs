@@ -1,0 +1,212 @@
+//! `decode`: the likeliest paths, by firing or by row.
+
+use super::evaluation::{symbol_cell, symbol_name};
+use super::figure::{ln_probability, probability, rounded};
+use super::json::{Json, Map, Time};
+use super::summary::{id_cell, id_heading};
+use super::table::{Cell, Table, printable};
+use super::{Answer, Format, Report, Selection};
+use crate::analysis::{Decoding, Path, PathFiring};
+use crate::expr::Scope;
+use crate::ir::describe_marking;
+use crate::net::Net;
+use crate::trace::{Clock, Trace};
+use std::io;
+
+impl Report<'_> {
+    /// A line a firing or, if the selection is the user's, a line a row.
+    pub fn decodings(&mut self, answers: &[Answer<Decoding>], selection: &Selection) -> io::Result<()> {
+        let net = self.model.net();
+        let found = answers.iter().filter_map(|answer| Some((answer.trace, answer.found()?)));
+        let paths = found.flat_map(|(trace, it)| {
+            it.paths.iter().enumerate().map(move |(rank, path)| (trace, it, rank, path))
+        });
+        let has_intervals =
+            paths.clone().any(|(.., path)| path.firings.iter().any(|firing| firing.interval.is_some()));
+        let layout = Layout { net, selection, format: self.format, has_intervals };
+        match self.format {
+            Format::Json => self.json_by_trace(answers, |json, trace, decoding| {
+                json.field("proven", decoding.proven)?;
+                json.array("paths", |json| {
+                    decoding
+                        .paths
+                        .iter()
+                        .try_for_each(|path| json.item(|json| layout.json(json, trace, path)))
+                })
+            }),
+            Format::Csv => {
+                let has_ranks = paths.clone().any(|(_, _, rank, _)| rank > 0);
+                let header =
+                    id_heading(answers).chain(has_ranks.then(|| "path".into())).chain(layout.header());
+                let mut table = Table::new(self.out, self.format, header);
+                for (trace, _, rank, path) in paths {
+                    let leading: Vec<_> =
+                        id_cell(answers, trace).chain(has_ranks.then_some(Cell::Count(rank + 1))).collect();
+                    layout.write_rows(&mut table, &leading, trace, path)?;
+                }
+                table.flush()
+            }
+            Format::Text => {
+                self.headline(answers)?;
+                for (trace, decoding, rank, path) in paths {
+                    let owner =
+                        if answers.len() > 1 { format!("{}, ", printable(&trace.id)) } else { String::new() };
+                    writeln!(self.out, "\n{owner}{}", title(decoding, rank))?;
+                    if !net.initial.choices.is_empty()
+                        || decoding.evaluation.start == crate::net::Start::Steady
+                    {
+                        writeln!(self.out, "from {}", describe_marking(net, &path.initial))?;
+                    }
+                    let mut table = Table::new(self.out, self.format, layout.header());
+                    layout.write_rows(&mut table, &[], trace, path)?;
+                    table.flush()?;
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+fn title(decoding: &Decoding, rank: usize) -> String {
+    let (path, evaluation) = (&decoding.paths[rank], &decoding.evaluation);
+    let share = match path.probability {
+        0.0 => ln_probability(path.log_density - evaluation.log_likelihood),
+        p => probability(p),
+    };
+    let caveat = if decoding.proven { "" } else { " (the best found, not proven)" };
+    format!(
+        "path {}{caveat}: probability {share}, log-density {}",
+        rank + 1,
+        rounded(path.log_density, evaluation.error)
+    )
+}
+
+/// Which columns a line has.
+struct Layout<'a> {
+    net: &'a Net,
+    selection: &'a Selection,
+    format: Format,
+    has_intervals: bool,
+}
+
+/// The selected values after a row.
+struct State {
+    time: f64,
+    places: Vec<u32>,
+    lets: Vec<f64>,
+}
+
+impl<'a> Layout<'a> {
+    fn header(&self) -> Vec<String> {
+        let (net, selection) = (self.net, self.selection);
+        let mut header = vec!["time"];
+        if selection.is_chosen {
+            header.extend(selection.place_names(net).chain(selection.let_names(net)));
+            return header.into_iter().map(String::from).collect();
+        }
+        header.extend(["earliest", "latest"].into_iter().filter(|_| self.has_intervals));
+        header.extend(["transition", "symbol"]);
+        match self.format {
+            Format::Csv => header.extend(selection.place_names(net)),
+            _ => header.extend((!net.places.is_empty()).then_some("marking")),
+        }
+        header.into_iter().map(String::from).collect()
+    }
+
+    fn write_rows(&self, table: &mut Table, leading: &[Cell], trace: &Trace, path: &Path) -> io::Result<()> {
+        let leading = || leading.iter().cloned();
+        if !self.selection.is_chosen {
+            let mut firings = path.firings.iter().zip(path.markings(self.net));
+            return firings.try_for_each(|(firing, marking)| {
+                table.row(leading().chain(self.cells(&trace.clock, firing, &marking)))
+            });
+        }
+        self.states(trace, path).try_for_each(|state| {
+            let places = state.places.iter().map(|&tokens| Cell::Count(tokens as usize));
+            let lets = state.lets.iter().map(|&value| {
+                Cell::Figure(value, if value.fract() == 0.0 { 1.0 } else { value.abs() * 1e-4 })
+            });
+            table.row(leading().chain([Cell::Time(&trace.clock, state.time, 0.0)]).chain(places).chain(lets))
+        })
+    }
+
+    fn cells(&self, clock: &'a Clock, firing: &PathFiring, marking: &[u32]) -> Vec<Cell<'a>> {
+        let error = firing.interval.map_or(0.0, |(earliest, latest)| (latest - earliest) / 20.0);
+        let time = |time| Cell::Time(clock, time, error);
+        let mut cells = vec![time(firing.time)];
+        if self.has_intervals {
+            cells.extend(
+                firing.interval.map_or([Cell::Empty, Cell::Empty], |ends| [time(ends.0), time(ends.1)]),
+            );
+        }
+        cells.extend([
+            Cell::text(&self.net.transitions[firing.transition].name.text),
+            symbol_cell(self.net, firing.symbol),
+        ]);
+        match self.format {
+            Format::Csv => cells.extend(marking.iter().map(|&tokens| Cell::Count(tokens as usize))),
+            _ => cells.push(Cell::text(describe_marking(self.net, marking))),
+        }
+        cells
+    }
+
+    fn states(&self, trace: &Trace, path: &Path) -> impl Iterator<Item = State> {
+        let (params, mut marking) = (self.net.param_values(), path.initial.clone());
+        let mut firings = path.firings.iter().zip(path.markings(self.net)).peekable();
+        trace.listed_rows().map(move |(index, row)| {
+            while let Some((_, after)) = firings.next_if(|(firing, _)| firing.row <= index) {
+                marking = after;
+            }
+            let scope = Scope {
+                params: &params,
+                marking: &marking,
+                inputs: row.inputs,
+                now: row.time,
+                ..Scope::default()
+            };
+            State {
+                time: row.time,
+                places: self.selection.places.iter().map(|&place| marking[place]).collect(),
+                lets: self
+                    .selection
+                    .lets
+                    .iter()
+                    .map(|&index| self.net.lets[index].value.eval(&scope))
+                    .collect(),
+            }
+        })
+    }
+
+    fn json(&self, json: &mut Json, trace: &Trace, path: &Path) -> io::Result<()> {
+        let (net, selection, clock) = (self.net, self.selection, &trace.clock);
+        let places = || net.places.iter().map(|place| &place.name.text);
+        json.field("log_density", path.log_density)?;
+        json.field("probability", path.probability)?;
+        json.field("initial", Map(places().zip(&path.initial)))?;
+        json.array("firings", |json| {
+            path.firings.iter().zip(path.markings(net)).try_for_each(|(firing, marking)| {
+                json.short_item(|json| {
+                    json.time(clock, firing.time)?;
+                    if let Some((earliest, latest)) = firing.interval {
+                        json.field("interval", [Time(clock, earliest), Time(clock, latest)])?;
+                    }
+                    json.field("transition", &net.transitions[firing.transition].name.text)?;
+                    json.field("symbol", symbol_name(net, firing.symbol))?;
+                    json.field("marking", Map(places().zip(&marking)))
+                })
+            })
+        })?;
+        if !selection.is_chosen {
+            return Ok(());
+        }
+        json.array("rows", |json| {
+            self.states(trace, path).try_for_each(|state| {
+                json.short_item(|json| {
+                    json.time(clock, state.time)?;
+                    json.field("places", Map(selection.place_names(net).zip(&state.places)))?;
+                    json.field("lets", Map(selection.let_names(net).zip(&state.lets)))
+                })
+            })
+        })
+    }
+}

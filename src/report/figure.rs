@@ -1,0 +1,144 @@
+//! Numbers for people.
+
+/// `value` with the digits that `error` supports, and at most six after the point.
+pub fn rounded(value: f64, error: f64) -> String {
+    if !value.is_finite() {
+        return if value.is_nan() { "-".into() } else { value.to_string() };
+    }
+    let decimals = decimals(error);
+    let is_lost = value != 0.0 && value.abs() < 1e-4 && error < value.abs() / 10.0;
+    if value.abs() >= 1e12 || is_lost {
+        let digits = (value.abs() / error).log10().clamp(0.0, 5.0) as usize;
+        return format!("{value:.digits$e}");
+    }
+    let text = format!("{value:.decimals$}");
+    if text.bytes().all(|byte| b"-0.".contains(&byte)) { text.replace('-', "") } else { text }
+}
+
+/// The place after the point at which `error` has its first digit.
+fn decimals(error: f64) -> usize {
+    (-error.log10().floor()).clamp(0.0, 6.0) as usize
+}
+
+/// `value ± error`, or only the value if the error is beyond its last digit.
+pub fn with_error(value: f64, error: f64) -> String {
+    let shown = if error < 1e-3 { format!("{error:.0e}") } else { rounded(error, error) };
+    if error >= 5e-7 { format!("{} ± {shown}", rounded(value, error)) } else { rounded(value, error) }
+}
+
+/// Three digits, however small it is, and never 1 for what is not certain.
+pub fn probability(p: f64) -> String {
+    match p {
+        0.0 | 1.0 => p.to_string(),
+        ..0.001 => format!("{p:.1e}"),
+        0.9995.. => "> 0.999".into(),
+        _ => format!("{p:.3}"),
+    }
+}
+
+/// The same from its logarithm, which may be far below that of the smallest `f64`.
+pub fn ln_probability(ln: f64) -> String {
+    let power = ln / std::f64::consts::LN_10;
+    if power > -300.0 { probability(ln.exp().min(1.0)) } else { format!("1e{power:.0}") }
+}
+
+/// Every digit, as briefly as it can be written.
+pub fn exact(value: f64) -> String {
+    if value == 0.0 || (1e-5..1e16).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
+}
+
+/// `1,500 rows`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let mut digits = count.to_string();
+    for position in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(position, ',');
+    }
+    format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A distribution over whole numbers, sorted by value, as a line of bars between the ends of its bulk.
+pub fn sparkline(distribution: &[(i64, f64)]) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let Some(histogram) = Histogram::new(distribution, 24) else { return String::new() };
+    let bars: String =
+        histogram.bins.iter().map(|p| BARS[(p / histogram.tallest() * 7.0).round() as usize]).collect();
+    format!("{} {bars} {}", histogram.low, histogram.values(histogram.bins.len() - 1).1)
+}
+
+/// The bulk of a distribution over whole numbers, in bins of one width.
+pub struct Histogram {
+    low: i128,
+    width: i128,
+    pub bins: Vec<f64>,
+}
+
+impl Histogram {
+    /// `None` if the bulk is a single value.
+    pub fn new(distribution: &[(i64, f64)], most_bins: usize) -> Option<Histogram> {
+        let (low, high) = (past_tail(distribution.iter())?, past_tail(distribution.iter().rev())?);
+        let width = (low < high).then(|| (high - low) / most_bins as i128 + 1)?;
+        let mut bins = vec![0.0; ((high - low) / width + 1) as usize];
+        for (value, p) in distribution.iter().filter(|(value, _)| i128::from(*value) >= low) {
+            if let Some(bin) = bins.get_mut(((i128::from(*value) - low) / width) as usize) {
+                *bin += p;
+            }
+        }
+        Some(Histogram { low, width, bins })
+    }
+
+    /// The first and the last value of a bin.
+    pub fn values(&self, bin: usize) -> (i128, i128) {
+        let first = self.low + self.width * bin as i128;
+        (first, first + self.width - 1)
+    }
+
+    pub fn tallest(&self) -> f64 {
+        self.bins.iter().copied().fold(0.0, f64::max)
+    }
+}
+
+fn past_tail<'a>(mut values: impl Iterator<Item = &'a (i64, f64)>) -> Option<i128> {
+    const TAIL: f64 = 0.001;
+    let mut mass = 0.0;
+    values.find_map(|&(value, p)| {
+        mass += p;
+        (mass > TAIL).then_some(i128::from(value))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_follow_the_error() {
+        assert_eq!(with_error(-636.59108, 0.023), "-636.59 ± 0.02");
+        assert_eq!(with_error(-6922.529909098, 3e-10), "-6922.529909");
+        assert_eq!(with_error(1234.5, 41.0), "1234 ± 41");
+        assert_eq!(rounded(-0.0004, 0.01), "0.00");
+        assert_eq!(rounded(3.14159e-9, 2e-11), "3.14e-9");
+    }
+
+    #[test]
+    fn probabilities_keep_their_size() {
+        assert_eq!(
+            [0.0, 3.76e-9, 0.25, 0.99999, 1.0].map(probability),
+            ["0", "3.8e-9", "0.250", "> 0.999", "1"]
+        );
+        assert_eq!(ln_probability(-1000.0 * std::f64::consts::LN_10), "1e-1000");
+    }
+
+    #[test]
+    fn counts_are_grouped() {
+        assert_eq!(
+            [1, 999, 1500, 1234567].map(|n| counted(n, "row")),
+            ["1 row", "999 rows", "1,500 rows", "1,234,567 rows"]
+        );
+    }
+
+    #[test]
+    fn a_sparkline_spans_the_bulk() {
+        assert_eq!(sparkline(&[(0, 1e-9), (3, 0.1), (4, 0.7), (6, 0.2)]), "3 ▂█▁▃ 6");
+        assert_eq!(sparkline(&[(3, 1.0)]), "");
+    }
+}

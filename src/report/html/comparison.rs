@@ -1,0 +1,46 @@
+//! The page of `compare`.
+
+use super::{facts, page, section, table};
+use crate::report::figure::{counted, probability};
+use crate::report::table::Cell;
+use crate::report::{Comparison, Verdict};
+use maud::{Markup, html};
+
+pub fn comparison(comparison: &Comparison) -> String {
+    let candidates = counted(comparison.candidates.len(), "candidate");
+    match &comparison.verdicts[..] {
+        [only] => page(&format!("{candidates} for {}", only.id), "", one_verdict(comparison, only)),
+        all => {
+            page(&format!("{candidates} for {}", counted(all.len(), "trace")), "", many_verdicts(comparison))
+        }
+    }
+}
+
+fn one_verdict(comparison: &Comparison, verdict: &Verdict) -> Markup {
+    let answer = match verdict.ranking().first() {
+        Some(&best) => facts(&[
+            ("likeliest", comparison.candidates[best].clone()),
+            ("probability", probability(verdict.probabilities[best])),
+        ]),
+        None => html! { p { "No candidate can have produced it." } },
+    };
+    let candidates = table(&Comparison::CANDIDATE_HEADER, comparison.candidate_rows(verdict));
+    html! { (answer) (section("Posterior", candidates)) }
+}
+
+fn many_verdicts(comparison: &Comparison) -> Markup {
+    let mut wins = vec![0; comparison.candidates.len()];
+    comparison
+        .verdicts
+        .iter()
+        .filter_map(|verdict| verdict.ranking().first().copied())
+        .for_each(|best| wins[best] += 1);
+    let mut tally: Vec<_> = comparison.candidates.iter().zip(wins).collect();
+    tally.sort_by_key(|(_, wins)| std::cmp::Reverse(*wins));
+    let share = |wins: usize| Cell::Probability(wins as f64 / comparison.verdicts.len() as f64);
+    let tally = tally.into_iter().map(|(name, wins)| vec![Cell::text(name), Cell::Count(wins), share(wins)]);
+    html! {
+        (section("How often each is the likeliest", table(&["candidate", "traces", "share"], tally)))
+        (section("By trace", table(&Comparison::TRACE_HEADER, comparison.trace_rows())))
+    }
+}

@@ -1,0 +1,77 @@
+//! `--report`: one HTML file that needs nothing else.
+//!
+//! A [`page`] is made of sections. Tables and small figures are plain markup; a timeline is data that
+//! `timeline.js` draws, so that it can be zoomed.
+
+mod comparison;
+mod lanes;
+mod run;
+mod sensors;
+mod series;
+
+use super::table::Cell;
+pub use comparison::comparison;
+pub use lanes::Story;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+pub use run::{MOST_STORIES, run};
+
+/// A longer table is cut, and says so.
+const MOST_TABLE_ROWS: usize = 1000;
+
+/// The whole file. `lead` is a line or two under the title.
+pub fn page(title: &str, lead: &str, sections: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta name="generator" content={ "vss " (env!("CARGO_PKG_VERSION")) };
+                title { (title) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header { h1 { (title) } @if !lead.is_empty() { p.lead { (lead) } } }
+                main { (sections) }
+                script { (PreEscaped(include_str!("timeline.js"))) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+pub fn section(title: &str, body: Markup) -> Markup {
+    html! { section { h2 { (title) } (body) } }
+}
+
+/// Figures, each under its name.
+pub fn facts(facts: &[(&str, String)]) -> Markup {
+    html! { dl.facts { @for (name, value) in facts { div { dt { (name) } dd { (value) } } } } }
+}
+
+/// A probability is drawn as a bar beside its number.
+pub fn table<'a>(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell<'a>>>) -> Markup {
+    let mut rows = rows.into_iter();
+    let shown: Vec<Vec<Cell>> = rows.by_ref().take(MOST_TABLE_ROWS).collect();
+    let is_numeric = |column: usize| {
+        shown.iter().any(|row| matches!(row.get(column), Some(Cell::Count(_) | Cell::Figure(..))))
+    };
+    let rest = rows.count();
+    html! {
+        div.scroll { table {
+            thead { tr { @for (column, name) in header.iter().enumerate() { th.number[is_numeric(column)] { (name) } } } }
+            tbody { @for row in &shown { tr { @for cell in row { (table_cell(cell)) } } } }
+        } }
+        @if rest > 0 { p.remark { "And " (rest) " more rows, which " code { "--format csv" } " lists." } }
+    }
+}
+
+fn table_cell(cell: &Cell) -> Markup {
+    html! {
+        @match cell {
+            Cell::Probability(p) => td { span.meter { span style={ "width:" (format!("{:.1}%", 100.0 * p)) } {} } (cell.rounded()) },
+            Cell::Count(_) | Cell::Figure(..) => td.number { (cell.rounded()) },
+            _ => td { (cell.rounded()) },
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The page of `run`.
+
+use super::lanes::{self, Story};
+use super::{facts, page, section, sensors, table};
+use crate::analysis::Sensing;
+use crate::ir::Model;
+use crate::net::Net;
+use crate::report::evaluation::{shares_by_line, symbol_cell};
+use crate::report::figure::{counted, with_error};
+use crate::report::sensing::precision;
+use crate::report::summary::{Total, start_phrase};
+use crate::report::table::Cell;
+use crate::report::{Answer, Message};
+use crate::trace::Trace;
+use maud::{Markup, PreEscaped, html};
+
+/// Of many traces, this many get a timeline.
+pub const MOST_STORIES: usize = 4;
+/// The points of all timelines together; each takes about 15 bytes.
+const MOST_POINTS: usize = 200_000;
+
+/// `name` is the model's, and `stories` are those of the first possible traces.
+pub fn run(name: &str, model: &Model, answers: &[Answer<Sensing>], stories: &[Answer<Story>]) -> String {
+    let net = model.net();
+    let subject = if let [only] = answers { only.trace.id.clone() } else { counted(answers.len(), "trace") };
+    let sections = html! {
+        (answer(name, model, answers))
+        @match answers {
+            [Answer { result: Ok(sensing), .. }] if !net.sensors.is_empty() => (section("Sensors", sensors::cards(net, &sensing.readings))),
+            [_] => {},
+            _ => (section("Traces", traces(net, answers))),
+        }
+        @for (trace, story) in stories.iter().filter_map(|it| Some((it.trace, it.found()?))) {
+            @let of = if answers.len() > 1 { format!(" of {}", trace.id) } else { String::new() };
+            (section(&format!("Timeline{of}"), timeline(net, trace, story, MOST_POINTS / stories.len())))
+            (section(&format!("The most surprising rows{of}"), surprises(net, trace, story)))
+        }
+    };
+    page(&format!("{name} on {subject}"), &net.doc, sections)
+}
+
+fn answer(name: &str, model: &Model, answers: &[Answer<Sensing>]) -> Markup {
+    const MOST_COMPLAINTS: usize = 5;
+    let total = Total::of(answers);
+    let first = answers.iter().find_map(|answer| Some((answer.trace, &answer.found()?.evaluation)));
+    let impossible = answers
+        .iter()
+        .filter_map(|answer| Some(Message::impossible(name, answer.trace, answer.result.as_ref().err()?)));
+    html! {
+        @if let Some((trace, evaluation)) = first {
+            (facts(&[
+                ("log-likelihood", with_error(total.log_likelihood, total.error)),
+                ("log", counted(total.rows, "row")),
+                ("class", model.class().name().into()),
+                ("beginning", start_phrase(trace, evaluation)),
+            ]))
+        }
+        @for message in impossible.take(MOST_COMPLAINTS) { pre.problem { (message.to_string()) } }
+    }
+}
+
+/// A line for each trace, with its sensors' means.
+fn traces(net: &Net, answers: &[Answer<Sensing>]) -> Markup {
+    let sensors = net.sensors.iter().map(|sensor| sensor.name.text.as_str());
+    let header: Vec<&str> = ["id", "rows", "log-likelihood"].into_iter().chain(sensors).collect();
+    let rows = answers.iter().map(|answer| {
+        let mut cells = vec![Cell::text(&answer.trace.id)];
+        let Some(Sensing { evaluation, readings }) = answer.found() else {
+            return [cells, vec![Cell::Empty, Cell::text("impossible")]].concat();
+        };
+        cells.extend([
+            Cell::Count(evaluation.rows),
+            Cell::Figure(evaluation.log_likelihood, evaluation.error.max(1e-3)),
+        ]);
+        cells.extend(net.sensors.iter().zip(readings).map(|(sensor, reading)| {
+            let likeliest = super::super::sensing::chances(net, sensor, reading)
+                .into_iter()
+                .flatten()
+                .max_by(|a, b| a.1.total_cmp(&b.1));
+            likeliest.map_or(Cell::Figure(reading.mean, precision(reading)), |(name, _)| Cell::text(name))
+        }));
+        cells
+    });
+    table(&header, rows)
+}
+
+fn timeline(net: &Net, trace: &Trace, story: &Story, budget: usize) -> Markup {
+    let (groups, left_out) = lanes::groups(net, trace, story, budget);
+    let data = serde_json::json!({ "axis": trace.clock.axis(), "end": trace.rows.times().last(), "holds": story.holds, "groups": groups });
+    html! {
+        p.remark {
+            span.key.posterior {} "Given the whole log " span.key.path {} "The likeliest path. "
+            @if left_out > 0 { "The quietest lanes are left out: " (left_out) ". " }
+            span.hint { "Drag to zoom, double-click to see all." }
+        }
+        // Without a `<`, no name can close the script element.
+        div.timeline { script type="application/json" { (PreEscaped(data.to_string().replace('<', "\\u003c"))) } }
+        noscript { p { "The timeline needs JavaScript." } }
+    }
+}
+
+fn surprises(net: &Net, trace: &Trace, story: &Story) -> Markup {
+    const MOST: usize = 5;
+    let mut rows: Vec<_> = shares_by_line(trace, &story.shares).collect();
+    rows.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let cells = rows.into_iter().take(MOST).map(|(row, share)| {
+        let (place, time) =
+            (trace.files.locate(row.line).to_string(), Cell::Time(&trace.clock, row.time, 0.0));
+        vec![Cell::text(place), time, symbol_cell(net, row.symbol), Cell::Figure(share, 0.01)]
+    });
+    table(&["line", "time", if net.has_events() { "symbol" } else { "" }, "log-likelihood"], cells)
+}
