@@ -1,6 +1,6 @@
 //! The entry point of all analyses.
 
-use super::refine::Draft;
+use super::refine::{Draft, FINENESSES};
 use crate::engine::{Engine, Failure, Forward, Grid, Launch, Method, Settings, Tracked, base_step};
 use crate::ir::Model;
 use crate::trace::{Opening, Rows};
@@ -38,9 +38,10 @@ impl<'m> Analyst<'m> {
             .map_or_else(|| vec![0.0; self.model.net().inputs.len()], |row| row.inputs.to_vec());
         let mut launch = Launch { opening, inputs, future, ..Launch::default() };
         if method.has_grid() {
-            let gap = rows.times().last().map_or(0.0, |end| end / rows.len() as f64);
-            let base =
-                self.settings.step.unwrap_or_else(|| base_step(self.model, &launch.inputs, gap, blind));
+            let base = self
+                .settings
+                .step
+                .unwrap_or_else(|| base_step(self.model, &launch.inputs, mean_gap(rows), blind));
             launch.grid = Grid { base, fineness: 1 };
         }
         Job { rows, launch, method, settings: self.settings.clone(), tracks: false }
@@ -79,6 +80,12 @@ impl Job<'_> {
         self.finish(engine, &mut forward).map(|()| forward)
     }
 
+    /// The grids to begin with. Rows that are closer than the base step make even the coarsest fine.
+    pub fn first_finenesses(&self) -> &'static [u32] {
+        let is_dense = 2.0 * mean_gap(self.rows) < self.launch.grid.base;
+        if self.is_refined() { &FINENESSES[usize::from(!is_dense)..][..3] } else { &[1] }
+    }
+
     pub fn is_refined(&self) -> bool {
         self.method.has_grid() && self.settings.step.is_none()
     }
@@ -86,6 +93,10 @@ impl Job<'_> {
     pub fn tolerance(&self) -> f64 {
         self.method.tolerance(&self.settings)
     }
+}
+
+pub(super) fn mean_gap(rows: &Rows) -> f64 {
+    rows.times().last().map_or(0.0, |end| end / rows.len() as f64)
 }
 
 /// An analysis on one grid.

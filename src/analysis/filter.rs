@@ -1,7 +1,7 @@
 //! The state after each row, given the rows so far.
 
 use super::posterior::Posterior;
-use super::refine::{Draft, Estimate, FINENESSES};
+use super::refine::{Draft, Estimate};
 use super::timeline::Chart;
 use super::{Analyst, Evaluation, Failure, Timeline};
 use crate::engine::{Engine, Forward, Lattice};
@@ -11,8 +11,8 @@ use crate::trace::{Opening, Row, Rows};
 const REFINABLE_ROWS: usize = 2000;
 
 /// Takes one row at a time, in constant memory, and never takes back an answer.
-pub struct Filter<'a, 'm> {
-    analyst: &'a mut Analyst<'m>,
+pub struct Filter<'m> {
+    analyst: Analyst<'m>,
     opening: Opening,
     chart: Chart,
     /// One for each grid, finest last.
@@ -28,13 +28,13 @@ struct Run<'m> {
 }
 
 impl<'m> Analyst<'m> {
-    pub fn filter(&mut self, opening: Opening) -> Filter<'_, 'm> {
+    pub fn filter(self, opening: Opening) -> Filter<'m> {
         let (chart, history) = (Chart::new(self.model), Rows::new(self.model.net()));
         Filter { analyst: self, opening, chart, runs: Vec::new(), history, counts: None }
     }
 }
 
-impl<'m> Filter<'_, 'm> {
+impl<'m> Filter<'m> {
     /// Returns a timeline with one line. After a failure the filter is of no more use.
     pub fn push(&mut self, row: Row) -> Result<Timeline, Failure> {
         let (net, mut latest) = (self.analyst.model.net(), self.history.empty());
@@ -49,11 +49,8 @@ impl<'m> Filter<'_, 'm> {
             run.forward.push(&mut *run.engine, row, Some(&mut run.lattice))?;
         }
         if self.runs.is_empty() {
-            let grids = if self.analyst.job(&latest, self.opening, usize::MAX).is_refined() { 3 } else { 1 };
-            self.runs = FINENESSES[..grids]
-                .iter()
-                .map(|&fineness| self.catch_up(fineness))
-                .collect::<Result<_, _>>()?;
+            let grids = self.analyst.job(&latest, self.opening, usize::MAX).first_finenesses();
+            self.runs = grids.iter().map(|&fineness| self.catch_up(fineness)).collect::<Result<_, _>>()?;
         }
         loop {
             let estimate = Estimate::new(self.runs.iter().map(|run| self.draft(run, row)).collect(), counts);

@@ -6,7 +6,7 @@ use crate::engine::{Forward, Score};
 use crate::net::Start;
 
 /// Cells per base cell.
-pub const FINENESSES: [u32; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64];
+pub const FINENESSES: [u32; 14] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128];
 /// The log-likelihood is compared in this many parts, so that errors of opposite sign cannot hide.
 const PARTS: usize = 8;
 
@@ -130,14 +130,11 @@ impl Analyst<'_> {
             if !job.is_refined() {
                 return Ok(Estimate::new(vec![attempt(&mut *engine, 1)?], counts));
             }
+            let first = job.first_finenesses();
             let mut second = self.borrow_engine(job.tracks)?;
-            let coarse = || {
-                Ok::<_, Failure>(vec![
-                    attempt(&mut *second, FINENESSES[0])?,
-                    attempt(&mut *second, FINENESSES[1])?,
-                ])
-            };
-            let (finer, drafts) = rayon::join(|| attempt(&mut *engine, FINENESSES[2]), coarse);
+            let coarse =
+                || Ok::<_, Failure>(vec![attempt(&mut *second, first[0])?, attempt(&mut *second, first[1])?]);
+            let (finer, drafts) = rayon::join(|| attempt(&mut *engine, first[2]), coarse);
             self.return_engine(second, job.tracks);
             let mut estimate = Estimate::new(drafts?.into_iter().chain([finer?]).collect(), counts);
             let allowed_error = job.tolerance() * job.rows.len().max(1) as f64;

@@ -6,12 +6,13 @@ pub struct Care(u8);
 
 /// For each level, in nats: how much deeper than usual the beam reaches, and how deep it reaches
 /// below each single marking's own weight.
-const DEPTHS: [(f64, Option<f64>); 6] = [
+const DEPTHS: [(f64, Option<f64>); 7] = [
     (0.0, None),
     (10.0, None),
-    (25.0, Some(14.0)),
-    (80.0, Some(30.0)),
-    (300.0, Some(70.0)),
+    (25.0, Some(5.0)),
+    (50.0, Some(7.0)),
+    (100.0, Some(16.0)),
+    (300.0, Some(50.0)),
     (f64::INFINITY, None),
 ];
 

@@ -34,6 +34,8 @@ struct Discrete<'m, const N: usize> {
     plain: Buffers<N, f64>,
     wide: Buffers<N, Wide>,
     is_wide: bool,
+    /// Blank ones, for the rows of the log and for the future.
+    ledgers: [Ledger; 2],
     /// For each symbol, the transitions that fire `on` it.
     interventions: Vec<Vec<TransitionId>>,
 }
@@ -48,8 +50,8 @@ struct Saved<const N: usize> {
 /// Runs the same code on a pass with either kind of weight.
 macro_rules! with_pass {
     ($engine:ident, $mode:expr, $lattice:expr, |$pass:ident| $body:expr) => {{
-        let Discrete { setting, present, curves, plain, wide, is_wide, .. } = $engine;
-        let ledger = Ledger::new(setting.methods[usize::from($mode.blind)].tolerance(&setting.settings));
+        let Discrete { setting, present, curves, plain, wide, is_wide, ledgers, .. } = $engine;
+        let ledger = ledgers[usize::from($mode.blind)];
         if *is_wide {
             let mut $pass =
                 Pass { setting, present, curves, buffers: wide, lattice: $lattice, mode: $mode, ledger };
@@ -70,8 +72,10 @@ impl<'m, const N: usize> Discrete<'m, N> {
                 interventions[symbol].push(id);
             }
         }
+        let setting = Setting::new(model, settings);
         Discrete {
-            setting: Setting::new(model, settings),
+            ledgers: setting.methods.map(|method| Ledger::new(method.tolerance(settings))),
+            setting,
             present: Present::default(),
             curves: Curves::default(),
             plain: Buffers::default(),

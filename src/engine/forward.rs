@@ -251,7 +251,7 @@ impl Forward {
         let crowded = self.progress.thinned_at.is_some_and(|thinned| thinned + BLOCK_ROWS >= row);
         // Unpruned, the proxels of a long stretch are beyond counting.
         let too_long = care == Care::UTMOST && row - from > 4096;
-        if self.settings.beam.is_some() || self.settings.exact || crowded || too_long || caution.attempts > 6
+        if self.settings.beam.is_some() || self.settings.exact || crowded || too_long || caution.attempts > 7
         {
             return false;
         }

@@ -23,6 +23,8 @@ pub struct Census {
     pub emitting: Vec<bool>,
     /// For each place that is part of the state, the most tokens that it held.
     pub most_tokens: Vec<u32>,
+    /// Whether in some state nothing can fire without a symbol.
+    pub(super) idles: bool,
     pub(super) catalog: Catalog,
     pub(super) initial: Vec<StateId>,
     /// Source, target, and whether it emits.
@@ -67,6 +69,7 @@ impl Census {
         let clocks = space.expand(state)?.clocks;
         let aging = clocks.iter().filter(|clock| clock.rate.is_none());
         let running: Vec<TransitionId> = aging.map(|clock| clock.transition).collect();
+        self.idles |= clocks.iter().flat_map(|clock| &clock.edges).all(|edge| edge.emitted.is_some());
         for clock in &clocks {
             for edge in &clock.edges {
                 self.note(space, edge, queue);

@@ -121,6 +121,11 @@ impl Model {
         emits(&transitions[transition]) || census.emitting[transition]
     }
 
+    /// Whether there may be a state in which nothing can fire without a symbol.
+    pub fn can_idle(&self) -> bool {
+        self.survey.census.idles || self.survey.census.states.is_none()
+    }
+
     /// Whether any two states that one log can lead to can reach each other.
     pub fn mixes(&self) -> bool {
         matches!(self.survey.lineages, Lineages::One)

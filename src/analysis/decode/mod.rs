@@ -7,7 +7,7 @@
 mod search;
 mod timing;
 
-use super::analyst::Job;
+use super::analyst::{Job, mean_gap};
 use super::refine::Draft;
 use super::{Analyst, Evaluation, Failure, Settings};
 use crate::engine::{Care, Engine, Method, base_step};
@@ -140,7 +140,7 @@ impl Analyst<'_> {
 
     /// Uniformisation knows the order of firings, but not their times.
     fn time_on_a_grid(&self, trace: &Trace, exact: &Job, sequences: &mut [Sequence]) -> Result<(), Failure> {
-        let gap = trace.rows.times().last().map_or(0.0, |end| end / trace.rows.len() as f64);
+        let gap = mean_gap(&trace.rows);
         let step =
             base_step(self.model, &exact.launch.inputs, gap, false).min(gap.max(f64::MIN_POSITIVE)) / 32.0;
         let mut gridded = Analyst::new(self.model, &Settings { step: Some(step), ..self.settings.clone() });

@@ -88,8 +88,8 @@ impl<'a> Monitor<'a> {
         Ok(())
     }
 
-    fn filter(&self, trace: &Trace) -> Filter<'a, 'a> {
-        Box::leak(Box::new(Analyst::new(&self.loaded.model, &self.settings))).filter(trace.opening)
+    fn filter(&self, trace: &Trace) -> Filter<'a> {
+        Analyst::new(&self.loaded.model, &self.settings).filter(trace.opening)
     }
 
     /// Passes the rows that `trace` holds through its filter, which is dropped if they are impossible.

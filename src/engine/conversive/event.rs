@@ -63,7 +63,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     fn pour_event(&mut self, event: &Event) -> Result<(), Fault> {
         let moment = self.instant(event.until, self.setting.resolution);
-        let Buffers { front, layers: [layer, _], readiness, hazards, .. } = &mut *self.buffers;
+        let Buffers { front, layers: [layer, ..], readiness, hazards, .. } = &mut *self.buffers;
         let (setting, marks) = (&mut *self.setting, &mut self.present.marks);
         readiness.open(moment);
         hazards.fit(marks);

@@ -35,6 +35,8 @@ pub struct Moment {
     pub born: MarkId,
     /// The spacing to which ages are rounded so that they merge; zero if they stay exact.
     pub lattice: f64,
+    /// A time on the lattice of starts.
+    pub origin: f64,
 }
 
 /// One mark, or two that share the weight.
@@ -100,14 +102,17 @@ impl Marks {
         if !rounds || !at.is_finite() {
             return [(self.share(Mark { at, ..mark }), 1.0), (0, 0.0)];
         }
-        // Sharing the weight between the two nearest points keeps the mean.
-        let position = at / moment.lattice;
-        let position = if (position - position.round()).abs() < 1e-6 { position.round() } else { position };
-        let mut point = |index: f64| self.share(Mark::new(index * moment.lattice, moment.lattice));
-        match position - position.floor() {
-            0.0 => [(point(position), 1.0), (0, 0.0)],
-            above => [(point(position.floor()), 1.0 - above), (point(position.ceil()), above)],
+        let origin = if pausing { 0.0 } else { moment.origin };
+        let mut point = |index: f64| self.share(Mark::new(origin + index * moment.lattice, moment.lattice));
+        // Differences between the middles and ends of cells need no rounding.
+        let position = (at - origin) / moment.lattice;
+        let half = (2.0 * position).round() / 2.0;
+        if (position - half).abs() < 1e-6 {
+            return [(point(half), 1.0), (0, 0.0)];
         }
+        // Sharing the weight between the two nearest points keeps the mean.
+        let below = position.floor();
+        [(point(below), 1.0 - (position - below)), (point(below + 1.0), position - below)]
     }
 
     pub fn wants_collection(&self) -> bool {

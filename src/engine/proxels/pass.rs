@@ -5,8 +5,8 @@ use super::record::Recorder;
 use super::seal::Beam;
 use super::{Front, Layer, Mark, Marks, Mass, Memo, Moment, Readiness, Setting, Weight};
 use crate::engine::conversive::{Curves, Hazard};
-use crate::engine::silent::Odds;
-use crate::engine::{Lattice, Mode, Node, Step, Thinning};
+use crate::engine::silent::{Ladders, Odds};
+use crate::engine::{Care, Lattice, Mode, Node, Step, Thinning};
 
 /// How many links a row may follow without drawing on the credit, and the credit at the start.
 const WORK_PER_ROW: f64 = 250_000.0;
@@ -45,10 +45,13 @@ pub struct Present {
 #[derive(Default)]
 pub struct Buffers<const N: usize, W: Weight> {
     pub front: Front<N, W>,
-    pub layers: [Layer<N, W>; 2],
+    pub layers: [Layer<N, W>; 3],
     pub readiness: Readiness<N, W>,
     pub hazards: Memo<Hazard<W>>,
     pub odds: Memo<Odds<W>>,
+    pub ladders: Ladders,
+    /// The stage for which it was worked out, and a parked clock's chance of lasting until the row.
+    pub survivals: Memo<(u64, W)>,
     pub(super) groups: Groups<W>,
     pub(super) beam: Option<Beam<W>>,
     /// For each proxel that outlives a seal, its position in the layer.
@@ -60,8 +63,11 @@ pub struct Buffers<const N: usize, W: Weight> {
 #[derive(Clone, Copy, Debug)]
 pub struct Ledger {
     pub tolerance: f64,
-    /// How much tighter the core's beam is, and by how much its loss then overstates that of the full beam.
-    pub core_gap: (f64, f64),
+    /// How much tighter the core's beam is.
+    pub core_gap: f64,
+    ln_core_gap: f64,
+    /// About how many nats below the total the beam's floor lies.
+    usual_depth: f64,
     pub ln_weight: f64,
     /// The share of the weight that the core kept.
     pub core_share: f64,
@@ -99,14 +105,28 @@ impl<const N: usize, W: Weight> Buffers<N, W> {
     pub fn forget_laws(&mut self) {
         self.hazards.clear();
         self.odds.clear();
+        self.ladders = Ladders::default();
     }
 }
 
 impl Ledger {
+    /// What the beam loses if the core loses this much. Losses fall as a power of the floor, so it is the
+    /// core's to the ratio of their depths. That also holds where the log favours what was pruned.
+    fn loss_beyond(&self, core_loss: f64, care: Care) -> f64 {
+        if !(1e-15..1.0).contains(&core_loss) {
+            return if core_loss < 1.0 { 0.0 } else { core_loss };
+        }
+        let depth = self.usual_depth + care.extra_depth();
+        core_loss.powf(1.0 / (1.0 - self.ln_core_gap / depth))
+    }
+
     pub fn new(tolerance: f64) -> Ledger {
+        let core_gap: f64 = if tolerance < 1e-6 { 1e4 } else { 1e2 };
         Ledger {
             tolerance,
-            core_gap: if tolerance < 1e-6 { (1e4, 1e3) } else { (1e2, 4e1) },
+            core_gap,
+            ln_core_gap: core_gap.ln(),
+            usual_depth: (1e3 / tolerance.min(1e-2)).ln(),
             ln_weight: 0.0,
             core_share: 1.0,
             dropped: 0.0,
@@ -129,9 +149,29 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// For firings right now, at a time that is known to within `spread`.
     #[inline]
     pub fn instant(&mut self, time: f64, spread: f64) -> Moment {
+        Moment { born: self.present.marks.birth(Mark::new(time, spread)), ..self.moment(time) }
+    }
+
+    /// For firings in a cell. Clocks that start in a whole cell merge with resumed ones of the same age.
+    pub fn middle(&mut self, time: f64, width: f64) -> Moment {
+        let moment = Moment { in_cell: true, ..self.moment(time) };
+        let whole = Mark::new(
+            moment.origin + ((time - moment.origin) / moment.lattice).round() * moment.lattice,
+            moment.lattice,
+        );
+        let is_whole = (whole.at - time).abs() + (whole.spread - width).abs() < 1e-6 * width;
+        let marks = &mut self.present.marks;
+        Moment {
+            born: if is_whole { marks.share(whole) } else { marks.birth(Mark::new(time, width)) },
+            ..moment
+        }
+    }
+
+    #[inline]
+    fn moment(&self, time: f64) -> Moment {
         let rounds = self.setting.methods[usize::from(self.mode.blind)].has_grid();
         let lattice = if rounds { self.setting.launch.grid.cell() } else { 0.0 };
-        Moment { time, in_cell: false, born: self.present.marks.birth(Mark::new(time, spread)), lattice }
+        Moment { time, in_cell: false, born: 0, lattice, origin: self.present.last_event + lattice / 2.0 }
     }
 
     pub fn node_now(&self) -> Node {
@@ -164,12 +204,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let lost = 1.0 - ledger.core_share;
         let doubt = if lost.abs() < 1e-3 { lost } else { (-ledger.core_share.ln()).min(50.0) };
         let thinning = (present.echo > 0).then_some(Thinning { drift: doubt, variance: ledger.variance });
-        // Once the core has lost most of the weight, the full beam may have lost as much.
-        let error = if thinning.is_some() {
-            0.0
-        } else {
-            doubt.abs() * (1.0 / ledger.core_gap.1 + doubt.powi(4).min(1.0))
-        };
+        let error = if thinning.is_some() { 0.0 } else { ledger.loss_beyond(doubt.abs(), self.mode.care) };
         Step {
             ln_weight: ledger.ln_weight,
             error: ledger.dropped + error,

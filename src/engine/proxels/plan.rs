@@ -13,6 +13,8 @@ pub struct Plan<const N: usize> {
     pub rate: f64,
     /// The part of that sum which leads to a symbol.
     pub emitting_rate: f64,
+    /// Whether nothing can fire without a symbol.
+    pub is_idle: bool,
     pub hops: Vec<Hop<N>>,
 }
 
@@ -39,7 +41,8 @@ impl<const N: usize> Plan<N> {
             .clocks
             .iter()
             .filter_map(|clock| Some((clock.transition, Lane::new(lanes[clock.transition]?))));
-        let mut plan = Plan { clocks: aging.collect(), rate: 0.0, emitting_rate: 0.0, hops: Vec::new() };
+        let mut plan =
+            Plan { clocks: aging.collect(), rate: 0.0, emitting_rate: 0.0, is_idle: true, hops: Vec::new() };
         for clock in &expansion.clocks {
             let position =
                 plan.clocks.iter().position(|aging| aging.0 == clock.transition).unwrap_or(plan.clocks.len());
@@ -48,6 +51,7 @@ impl<const N: usize> Plan<N> {
                 let factor = edge.probability * clock.rate.unwrap_or(1.0);
                 plan.emitting_rate +=
                     if clock.rate.is_some() && edge.emitted.is_some() { factor } else { 0.0 };
+                plan.is_idle &= edge.emitted.is_some();
                 plan.hops.push(Hop { clock: position, factor, ..Hop::new(edge, lanes) });
             }
         }

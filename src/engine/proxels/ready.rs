@@ -38,6 +38,8 @@ pub struct Ready<W> {
     pub odds: f64,
     /// Whether two `fixed` clocks run.
     pub has_twins: bool,
+    /// Whether the stage leaves the state's proxels out.
+    pub is_skipped: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -6,11 +6,12 @@ use crate::engine::{Care, Node};
 use crate::ir::Fault;
 use crate::law::Random;
 
-/// A stage pours into the first layer. The second gathers over several stages.
+/// A stage pours into the first layer. The others gather over several stages.
 #[derive(Clone, Copy)]
 pub enum Slot {
     Next,
     End,
+    Parked,
 }
 
 /// What a seal may drop. A share is the part of the row's error and work that the layer may take.
@@ -122,7 +123,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             Cut::Nothing => (W::ZERO, false),
             Cut::Light { share } | Cut::Within { share } => (self.floor(share, count), self.is_grouped()),
         };
-        let floor = Mass { full: floor, core: floor * W::new(self.ledger.core_gap.0) };
+        let floor = Mass { full: floor, core: floor * W::new(self.ledger.core_gap) };
         let marking = self.beam().marking;
         let buffers = &mut *self.buffers;
         let (proxels, groups) = (buffers.layers[slot as usize].proxels_mut(), &mut buffers.groups);

@@ -45,13 +45,13 @@ impl<'m, const N: usize> Setting<'m, N> {
         }
     }
 
-    /// Prepares for a trace, and tells whether the clocks' laws are other than before.
+    /// Prepares for a trace, and tells whether the clocks' laws or the grid are other than before.
     pub fn begin(&mut self, launch: &Launch) -> Result<bool, Fault> {
-        self.launch = launch.clone();
+        let has_other_grid = std::mem::replace(&mut self.launch, launch.clone()).grid != launch.grid;
         self.set_inputs(&launch.inputs);
         let transitions = 0..self.model.net().transitions.len();
         let laws: Vec<_> = transitions.map(|id| self.make_law(id)).collect::<Result<_, _>>()?;
-        Ok(std::mem::replace(&mut self.laws, laws) != self.laws)
+        Ok(std::mem::replace(&mut self.laws, laws) != self.laws || has_other_grid)
     }
 
     #[inline]

@@ -3,8 +3,8 @@
 use super::{Proxel, Weight};
 use crate::law::Random;
 
-/// The cores are thinned this many times further, so that they show what thinning does.
-const CORE_THINNING: usize = 4;
+/// The cores are thinned with a comb this many times coarser, so that they show what thinning does.
+const CORE_THINNING: f64 = 4.0;
 
 /// Moves about `room` proxels, and their entries in `survivors`, to the start. Returns their number and the
 /// variance added to the weights. `boost` says how much more a proxel counts than it weighs.
@@ -16,7 +16,7 @@ pub fn resample<const N: usize, W: Weight>(
     random: &mut Random,
 ) -> (usize, f64) {
     let scores: Vec<f64> = proxels.iter().map(|proxel| (proxel.mass.full * boost(proxel)).to_f64()).collect();
-    let mut comb = Comb::new(&scores, room, random);
+    let mut comb = Comb::new(spacing(&scores, room), random);
     let (mut kept, mut variance) = (0, 0.0);
     for (position, &score) in scores.iter().enumerate() {
         if let Some(gain) = comb.take(score) {
@@ -28,7 +28,7 @@ pub fn resample<const N: usize, W: Weight>(
     }
     let proxels = &mut proxels[..kept];
     let scores: Vec<f64> = proxels.iter().map(|proxel| (proxel.mass.core * boost(proxel)).to_f64()).collect();
-    let mut comb = Comb::new(&scores, room / CORE_THINNING, random);
+    let mut comb = Comb::new(CORE_THINNING * comb.spacing, random);
     for (proxel, score) in proxels.iter_mut().zip(scores) {
         proxel.mass.core = proxel.mass.core * W::new(comb.take(score).unwrap_or(0.0));
     }
@@ -42,18 +42,7 @@ struct Comb {
 }
 
 impl Comb {
-    /// Finds the spacing at which `room` scores survive. Any spacing is unbiased, so close is enough.
-    fn new(scores: &[f64], room: usize, random: &mut Random) -> Comb {
-        let mut spacing = scores.iter().sum::<f64>() / room as f64;
-        for _ in 0..16 {
-            let capped: f64 = scores.iter().map(|&score| if score < spacing { score } else { spacing }).sum();
-            let heavy = scores.iter().filter(|&&score| score >= spacing).count();
-            let light = capped - heavy as f64 * spacing;
-            if capped > 0.9 * room as f64 * spacing || heavy >= room || light <= 1e-9 * spacing {
-                break;
-            }
-            spacing = light / (room - heavy) as f64;
-        }
+    fn new(spacing: f64, random: &mut Random) -> Comb {
         Comb { spacing, until_next: spacing * random.uniform() }
     }
 
@@ -68,4 +57,18 @@ impl Comb {
             self.spacing / score
         })
     }
+}
+
+/// The spacing at which `room` scores survive. Any spacing is unbiased, so close is enough.
+fn spacing(scores: &[f64], room: usize) -> f64 {
+    let mut spacing = scores.iter().sum::<f64>() / room as f64;
+    for _ in 0..16 {
+        let light: f64 = scores.iter().map(|&score| if score < spacing { score } else { 0.0 }).sum();
+        let heavy = scores.iter().filter(|&&score| score >= spacing).count();
+        if heavy as f64 + light / spacing > 0.9 * room as f64 || light == 0.0 {
+            break;
+        }
+        spacing = light / (room - heavy) as f64;
+    }
+    spacing
 }

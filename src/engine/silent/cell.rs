@@ -3,14 +3,13 @@
 //! A firing is placed in the middle of the cell, and others may follow it there, each *round* with what is
 //! left of the clocks' chances. Over all rounds a clock that does not fire keeps exactly its survival.
 
-use super::twins;
+use super::{Ladders, twins};
 use crate::engine::proxels::{
-    Buffers, ClockLaw, Cut, Mark, MarkId, Marks, Memo, Moment, Obstacle, Origin, Pass, Readiness, Ready,
-    Setting, Slot, Weight,
+    Buffers, ClockLaw, Cut, Mark, MarkId, Memo, Moment, Origin, Pass, Readiness, Ready, Setting, Slot, Weight,
 };
-use crate::engine::{Failure, Label, Node};
+use crate::engine::{Label, Node};
 use crate::ir::{Fault, StateId};
-use crate::trace::Row;
+use crate::net::TransitionId;
 
 const MOST_ROUNDS: u32 = 100;
 
@@ -24,10 +23,12 @@ pub struct Odds<W> {
     lead: f64,
     /// The chance that it fires, over `lead`.
     fire: W,
-    /// The mark and the end of the cell for which the log survivals were last worked out.
+    /// The mark and the end of the cell that `chances` are for.
     known: Option<(Mark, f64)>,
-    before: f64,
-    after: f64,
+    /// Those of outlasting the whole cell, and of firing in it.
+    chances: (W, W),
+    /// The log survival at the end of that cell, if it was worked out.
+    ln_survival: Option<f64>,
 }
 
 struct Round {
@@ -36,14 +37,16 @@ struct Round {
     end: f64,
     middle: Moment,
     blind: bool,
+    /// Whether the idle proxels have been parked.
+    skips_idle: bool,
 }
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
-    /// `share` is the cell's part of the row's error and work.
-    pub(super) fn cross_cell(&mut self, end: f64, share: f64, row: Row) -> Result<(), Failure> {
+    /// Returns whether any proxel gets to the end. `share` is the cell's part of the row's error and work.
+    pub(super) fn cross_cell(&mut self, end: f64, share: f64, has_parked: bool) -> Result<bool, Fault> {
         let start = self.present.now;
         let node = Node { time: (start + end) / 2.0, spread: end - start, ..Node::default() };
-        let middle = Moment { in_cell: true, ..self.instant(node.time, node.spread) };
+        let middle = self.middle(node.time, node.spread);
         let least = if self.is_grouped() {
             W::ZERO
         } else {
@@ -52,7 +55,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         self.anchor();
         self.buffers.layers[Slot::End as usize].open(self.lattice.is_some());
         for number in 0.. {
-            self.race(&Round { number, start, end, middle, blind: self.mode.blind }, least)?;
+            let skips_idle = has_parked && number == 0;
+            self.race(&Round { number, start, end, middle, blind: self.mode.blind, skips_idle }, least)?;
             if number == MOST_ROUNDS {
                 let unfinished = self.buffers.layers[Slot::Next as usize].proxels().iter();
                 self.ledger.dropped += unfinished.map(|proxel| proxel.mass.full.to_f64()).sum::<f64>();
@@ -65,14 +69,14 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         }
         self.present.now = end;
         let total = self.seal(Slot::End, Cut::Light { share }, self.node_now())?;
-        let total = total.ok_or_else(|| self.explain(Obstacle::Silence, row))?;
-        self.book(total);
-        Ok(self.tidy_marks()?)
+        total.into_iter().for_each(|total| self.book(total));
+        Ok(total.is_some())
     }
 
     /// Pours what stays into the end of the cell, and what fires, if more than `least`, into the next round.
     fn race(&mut self, round: &Round, least: W) -> Result<(), Fault> {
-        let Buffers { front, layers: [next, end], readiness, odds: memo, .. } = &mut *self.buffers;
+        let Buffers { front, layers: [next, end, _], readiness, odds: memo, ladders, .. } =
+            &mut *self.buffers;
         let (setting, marks) = (&mut *self.setting, &mut self.present.marks);
         readiness.open(round.middle);
         memo.fit(marks);
@@ -84,6 +88,9 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 Some(ready) => ready,
                 None => round.prepare(setting, proxel.key.state(), readiness, memo)?,
             };
+            if ready.is_skipped {
+                continue;
+            }
             let (mut stay, mut lead, mut total_odds) = (ready.stay, ready.common.to_f64(), ready.odds);
             let (clocks, odds) = readiness.clocks(&ready);
             for (position, (clock, odds)) in clocks.iter().zip(odds).enumerate() {
@@ -95,7 +102,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 let entry = memo.entry(clock, mark);
                 if entry.stage != stage {
                     entry.stage = stage;
-                    round.fill(entry, setting.law(clock.transition as usize), mark, marks);
+                    round.fill(entry, clock.transition as usize, (mark, marks.get(mark)), setting, ladders);
                 }
                 (stay, lead, *odds) = (stay * entry.stay, lead * entry.lead, entry.fire);
                 total_odds += entry.fire.to_f64();
@@ -130,6 +137,11 @@ impl Round {
     ) -> Result<Ready<W>, Fault> {
         setting.expand(state)?;
         let plan = setting.plan(state);
+        if self.skips_idle && plan.is_idle {
+            let mut ready = Ready::default();
+            ready.is_skipped = true;
+            return Ok(readiness.finish(state, ready));
+        }
         plan.clocks.iter().for_each(|&(clock, lane)| readiness.add_clock(clock, lane, memo.offset(clock)));
         // The exponential clocks race as one. Its mean survival until a firing is what is left for the next round.
         let mean_survival =
@@ -150,29 +162,52 @@ impl Round {
     }
 
     #[inline(never)]
-    fn fill<W: Weight>(&self, entry: &mut Odds<W>, law: &ClockLaw, id: MarkId, marks: &Marks) {
-        let (mark, is_newborn) = (marks.get(id), id == self.middle.born);
+    fn fill<const N: usize, W: Weight>(
+        &self,
+        entry: &mut Odds<W>,
+        transition: TransitionId,
+        (id, mark): (MarkId, Mark),
+        setting: &Setting<N>,
+        ladders: &mut Ladders,
+    ) {
+        let (law, is_newborn) = (setting.law(transition), id == self.middle.born);
         if entry.known != Some((mark, self.end)) {
-            entry.before = match entry.known {
-                _ if is_newborn => 0.0,
-                Some(known) if known == (mark, self.start) && mark.at != self.start => entry.after,
-                _ => law.ln_survival_so_far(mark, self.start),
-            };
-            (entry.after, entry.known) = (law.ln_survival(mark, self.end), Some((mark, self.end)));
+            (entry.chances, entry.ln_survival) =
+                match ladders.chances(transition, law, mark, (self.start, self.end), self.middle.lattice) {
+                    Some((stay, fire)) => ((W::new(stay), W::new(fire)), None),
+                    None => self.chances(entry, law, mark, is_newborn),
+                };
+            entry.known = Some((mark, self.end));
         }
-        let ln_stay =
-            if entry.after.is_finite() { (entry.after - entry.before).min(0.0) } else { f64::NEG_INFINITY };
-        let (mut stay, mut fire) = (W::from_ln(ln_stay), W::new(-ln_stay.exp_m1()));
-        if ln_stay == 0.0 && !W::UNDERFLOWS {
-            // Far on the left the survival rounds to 1, while the density still has a logarithm.
-            fire =
-                W::from_ln(law.delay.ln_density(self.middle.time - mark.at)) * W::new(self.end - self.start);
-        }
+        let (mut stay, mut fire) = entry.chances;
         let lead = |fire: W| 1.0 - fire.to_f64() / 2.0;
         for _ in u32::from(is_newborn)..self.number {
             let rest = 1.0 / lead(fire);
             (stay, fire) = (stay * W::new(rest), fire * W::new(rest / 2.0));
         }
         (entry.stay, entry.lead, entry.fire) = (stay, lead(fire), fire * W::new(1.0 / lead(fire)));
+    }
+
+    fn chances<W: Weight>(
+        &self,
+        entry: &Odds<W>,
+        law: &ClockLaw,
+        mark: Mark,
+        is_newborn: bool,
+    ) -> ((W, W), Option<f64>) {
+        let before = match entry.ln_survival {
+            _ if is_newborn => 0.0,
+            Some(known) if entry.known == Some((mark, self.start)) && mark.at != self.start => known,
+            _ => law.ln_survival_so_far(mark, self.start),
+        };
+        let after = law.ln_survival(mark, self.end);
+        let ln_stay = if after.is_finite() { (after - before).min(0.0) } else { f64::NEG_INFINITY };
+        let fire = if ln_stay == 0.0 && !W::UNDERFLOWS {
+            // Far on the left the survival rounds to 1, while the density still has a logarithm.
+            W::from_ln(law.delay.ln_density(self.middle.time - mark.at)) * W::new(self.end - self.start)
+        } else {
+            W::new(-ln_stay.exp_m1())
+        };
+        ((W::from_ln(ln_stay), fire), Some(after))
     }
 }

@@ -1,65 +1,76 @@
 //! Cutting the time before a row into cells.
 
+use super::park::Lot;
 use crate::diagnostic::Code;
 use crate::engine::Failure;
-use crate::engine::proxels::{Pass, Weight};
+use crate::engine::proxels::{Cut, Obstacle, Pass, Slot, Weight};
 use crate::ir::Fault;
 use crate::trace::Row;
 
-/// After this many base cells the proxels are looked at again.
-const LONGEST_PIECE: f64 = 64.0;
-const MOST_CELLS: f64 = 2e7;
-
-/// What the proxels ask of the cells ahead.
-struct Outlook {
-    /// The next time at which a cell must end.
-    cut: f64,
-    /// Whether anything can fire unseen.
-    is_restless: bool,
-}
+const MOST_CELLS: u64 = 20_000_000;
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Lets silent transitions fire until the row.
-    ///
-    /// The cuts do not depend on the fineness, and each piece between two cuts has cells of one width. That
-    /// makes the error a smooth function of the fineness, which can be extrapolated.
     pub fn wait_in_cells(&mut self, row: Row) -> Result<(), Failure> {
-        let (grid, end) = (self.setting.launch.grid, self.end_of_wait(row));
-        let cells = ((end - self.present.now) / grid.base).ceil() * f64::from(grid.fineness);
-        let mut done = 0.0;
-        self.fire_punctual(row)?;
-        while self.present.now < end {
-            let (start, outlook) = (self.present.now, self.look_ahead(end)?);
-            let (cut, count) = if outlook.is_restless {
-                let pieces = ((outlook.cut - start) / grid.base - 1e-9).ceil().max(1.0);
-                let cut = if pieces > LONGEST_PIECE {
-                    start + (outlook.cut - start) * LONGEST_PIECE / pieces
-                } else {
-                    outlook.cut
-                };
-                (cut, pieces.min(LONGEST_PIECE) * f64::from(grid.fineness))
-            } else {
-                (outlook.cut, 1.0)
-            };
-            done += count;
-            if done > MOST_CELLS || (cells > MOST_CELLS && done > MOST_CELLS / 100.0) {
-                let message =
-                    format!("the time before this row takes more than {MOST_CELLS} steps of {}", grid.cell());
-                return Err(Fault::new(Code::Limit, message)
-                    .help("check that the log's times are in the model's unit")
-                    .into());
-            }
-            for cell in 1..=count as u32 {
-                let until = if f64::from(cell) == count {
-                    cut
-                } else {
-                    start + (cut - start) * f64::from(cell) / count
-                };
-                self.cross_cell(until, 1.0 / cells.max(count), row)?;
-            }
-            self.fire_punctual(row)?;
+        let mut lot = self.open_lot(self.end_of_wait(row));
+        let front_arrived = self.cross_pieces(&mut lot, row)?;
+        if !self.close_lot(&lot, front_arrived) {
+            return Ok(());
         }
-        Ok(())
+        self.present.now = self.present.now.max(lot.until);
+        let total = self.seal(Slot::Parked, Cut::Light { share: 0.5 }, self.node_now())?;
+        total.into_iter().for_each(|total| self.book(total));
+        if total.is_some() && self.fire_punctual(row)? {
+            Ok(())
+        } else {
+            Err(self.explain(Obstacle::Silence, row))
+        }
+    }
+
+    /// Returns whether the front gets to the end.
+    fn cross_pieces(&mut self, lot: &mut Lot<W>, row: Row) -> Result<bool, Fault> {
+        let grid = self.setting.launch.grid;
+        let share = 1.0 / ((lot.until - self.present.now) / grid.cell()).max(f64::from(grid.fineness));
+        let mut cells = 0;
+        while self.fire_punctual(row)? {
+            if self.present.now >= lot.until {
+                return Ok(true);
+            }
+            let cut = self.next_cut(lot.until)?;
+            for end in self.cell_ends(cut) {
+                let has_parked = self.park(lot)?;
+                if !self.cross_cell(end, share, has_parked)? || self.gives_way_to(lot) {
+                    return Ok(false);
+                }
+                // Parked proxels hold marks too.
+                if !self.has_parked() {
+                    self.tidy_marks()?;
+                }
+                cells += 1;
+                if cells > MOST_CELLS || (share * (MOST_CELLS as f64) < 1.0 && cells > MOST_CELLS / 100) {
+                    let message = format!(
+                        "the time before this row takes more than {MOST_CELLS} steps of {}",
+                        grid.cell()
+                    );
+                    return Err(Fault::new(Code::Limit, message)
+                        .help("check that the log's times are in the model's unit"));
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// A piece that is shorter than the base cell is divided evenly, so that it gets finer with the rest.
+    /// Otherwise cells are laid from the last event, which makes the ages of clocks recur.
+    fn cell_ends(&self, cut: f64) -> impl Iterator<Item = f64> + use<N, W> {
+        let (grid, start) = (self.setting.launch.grid, self.present.now);
+        let (origin, width) = match cut - start {
+            short if short < grid.base => (start, short / f64::from(grid.fineness)),
+            _ => (self.present.last_event, grid.cell()),
+        };
+        let first = ((start - origin) / width + 1e-6).floor() + 1.0;
+        let ends = (0_u32..).map(move |index| origin + (first + f64::from(index)) * width);
+        ends.take_while(move |&end| end < cut - 1e-6 * width).filter(move |&end| end > start).chain([cut])
     }
 
     /// Two events with one rounded stamp still leave time for silent firings between them.
@@ -69,12 +80,13 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         if is_tie { (self.present.now + latest) / 2.0 } else { row.time }
     }
 
-    fn look_ahead(&mut self, end: f64) -> Result<Outlook, Fault> {
+    /// The next time at which a cell must end.
+    fn next_cut(&mut self, end: f64) -> Result<f64, Fault> {
         /// A histogram's many edges are left to the averaging.
         const MOST_FEATURES: usize = 12;
         let now = self.present.now;
         let slack = 1e-12 * now.abs().max(end.abs());
-        let (mut cut, mut is_restless, mut fastest) = (end, false, 0.0_f64);
+        let (mut cut, mut fastest) = (end, 0.0_f64);
         let mut cut_at = |time: f64| {
             if time > now + slack && time < cut - slack {
                 cut = time;
@@ -86,7 +98,6 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             let is_hidden = |clock: usize| {
                 plan.hops.iter().any(|hop| hop.clock == clock && (self.mode.blind || hop.emitted.is_none()))
             };
-            is_restless = is_restless || (0..=plan.clocks.len()).any(is_hidden);
             fastest = fastest.max(plan.rate);
             for (position, &(transition, lane)) in plan.clocks.iter().enumerate() {
                 let (law, mark) =
@@ -104,6 +115,6 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let lags = std::iter::successors(Some(1.0 / fastest), |lag| Some(3.0 * lag)).take(4);
         lags.filter(|lag| 2.0 * lag < self.setting.launch.grid.base)
             .for_each(|lag| cut_at(self.present.last_instant + lag));
-        Ok(Outlook { cut, is_restless })
+        Ok(cut)
     }
 }

@@ -66,8 +66,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 self.ledger.lossy = true;
                 break;
             }
-            if f64::from(ticks) > expected && !rest.exceeds(floor * gathered * W::new(self.ledger.core_gap.0))
-            {
+            if f64::from(ticks) > expected && !rest.exceeds(floor * gathered * W::new(self.ledger.core_gap)) {
                 scale.core = W::ZERO;
             }
             self.pour_again(&mut |setting, state, readiness| {

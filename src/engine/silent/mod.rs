@@ -5,11 +5,14 @@
 
 mod cell;
 mod grid;
+mod ladder;
 mod markov;
+mod park;
 mod punctual;
 mod step;
 mod stiff;
 mod twins;
 
 pub use cell::Odds;
+pub use ladder::Ladders;
 pub use step::base_step;

@@ -1,8 +1,8 @@
 //! `fixed` delays that end at a known instant.
 
 use crate::diagnostic::Code;
-use crate::engine::proxels::{Buffers, Cut, Key, Mark, Obstacle, Origin, Pass, Ready, Slot, Weight};
-use crate::engine::{Failure, Label};
+use crate::engine::Label;
+use crate::engine::proxels::{Buffers, Cut, Key, Mark, Origin, Pass, Ready, Slot, Weight};
 use crate::ir::Fault;
 use crate::net::TransitionId;
 use crate::trace::Row;
@@ -17,10 +17,10 @@ struct Due {
 }
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
-    /// Fires those that are due now, one at a time in the order of writing.
-    pub(super) fn fire_punctual(&mut self, row: Row) -> Result<(), Failure> {
+    /// Fires those that are due now, one at a time in the order of writing. Returns whether any proxel is left.
+    pub(super) fn fire_punctual(&mut self, row: Row) -> Result<bool, Fault> {
         if self.setting.laws().all(|law| law.delay.atoms().is_empty()) {
-            return Ok(());
+            return Ok(true);
         }
         for round in 0.. {
             let keys: Vec<Key<N>> = self.buffers.front.proxels.iter().map(|proxel| proxel.key).collect();
@@ -29,15 +29,14 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             if round == MOST_AT_ONCE {
                 let name = &self.setting.model.net().transitions[first.transition].name;
                 let message = format!("`{name}` fires again and again with no delay, so time cannot pass");
-                return Err(Fault::new(Code::EndlessImmediates, message).at(name.span).into());
+                return Err(Fault::new(Code::EndlessImmediates, message).at(name.span));
             }
             self.pour_due(&due, row)?;
-            let total = self.seal(Slot::Next, Cut::Nothing, self.node_now())?;
-            let total = total.ok_or_else(|| self.explain(Obstacle::Silence, row))?;
+            let Some(total) = self.seal(Slot::Next, Cut::Nothing, self.node_now())? else { return Ok(false) };
             self.book(total);
             self.present.last_instant = self.present.now;
         }
-        Ok(())
+        Ok(true)
     }
 
     fn first_due(&mut self, key: Key<N>) -> Result<Option<Due>, Fault> {
@@ -53,7 +52,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     fn pour_due(&mut self, due: &[Option<Due>], row: Row) -> Result<(), Fault> {
         let (moment, blind) = (self.instant(self.present.now, 0.0), self.mode.blind);
-        let Buffers { front, layers: [layer, _], readiness, .. } = &mut *self.buffers;
+        let Buffers { front, layers: [layer, ..], readiness, .. } = &mut *self.buffers;
         readiness.open(moment);
         layer.open(self.lattice.is_some());
         for ((node, proxel), due) in front.iter().zip(due) {

@@ -9,7 +9,7 @@ use crate::net::Timing;
 /// not be resolved: cells are averaged over, and cut where it changes. `blind` is for the future, where
 /// every firing is silent.
 pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
-    const MOST_CELLS_PER_GAP: f64 = 256.0;
+    const MOST_CELLS_PER_GAP: f64 = 128.0;
     let (net, mut space) = (model.net(), model.space());
     space.set_inputs(inputs);
     let (mut needs, mut fixed) = (Vec::new(), Vec::new());
@@ -24,7 +24,9 @@ pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
         let width =
             if delay.atoms().is_empty() { delay.width() } else { delay.width().min(delay.mean() / 4.0) };
         let is_silent = blind || transition.emissions.iter().any(|emission| emission.symbol.is_none());
-        needs.push(width.max(delay.mean() / 8.0) * if is_silent { 1.5 } else { 3.0 });
+        needs.push(
+            width.max(delay.mean() / if is_silent { 8.0 } else { 16.0 }) * if is_silent { 3.0 } else { 4.0 },
+        );
         fixed.extend(delay.atoms().iter().map(|atom| atom.0));
     }
     needs.retain(|need| need.is_normal());
