@@ -2,7 +2,7 @@
 
 use super::analyst::{Analyst, Attempt, Job};
 use super::{Evaluation, Failure};
-use crate::engine::{Forward, Score};
+use crate::engine::{Engine, Forward, Score};
 use crate::net::Start;
 
 /// Cells per base cell.
@@ -69,7 +69,7 @@ impl<T> Estimate<T> {
         let (log_likelihood, whole_error) = extrapolate(&drafts, |draft| draft.score.log_likelihood);
         let part_errors =
             (0..finest.parts.len()).map(|part| extrapolate(&drafts, |draft| draft.parts[part]).1);
-        let grid_error = part_errors.fold(0.0, f64::hypot).max(whole_error);
+        let grid_error = (0.6 * part_errors.fold(0.0, f64::hypot)).max(whole_error);
         let own_error = match &drafts[..] {
             [.., coarser, finest] if finest.score.thinned => {
                 let remainder = finest.remainder(coarser);
@@ -110,13 +110,16 @@ fn extrapolate<T>(drafts: &[Draft<T>], number: impl Fn(&Draft<T>) -> f64) -> (f6
     match drafts {
         [.., coarse, middle, fine] => {
             let (earlier, latest) = (limit(coarse, middle), limit(middle, fine));
-            (latest, (latest - earlier).abs().max(MISTRUST * (latest - number(fine)).abs()))
+            let (change, correction) = ((latest - earlier).abs(), (latest - number(fine)).abs());
+            // What is left after the square of the step is of third order or higher, unless it rivals that square.
+            let share_to_come = if change < 0.45 * correction { 0.6 } else { 1.2 };
+            (latest, (share_to_come * change).max(MISTRUST * correction))
         }
         _ => (drafts.last().map_or(f64::NAN, number), 0.0),
     }
 }
 
-impl Analyst<'_> {
+impl<'m> Analyst<'m> {
     /// `is_precise` judges the errors of the numbers; that of the log-likelihood is always judged.
     pub(super) fn refine<T: Send>(
         &mut self,
@@ -124,30 +127,58 @@ impl Analyst<'_> {
         attempt: &Attempt<T>,
         is_precise: impl Fn(&Estimate<T>) -> bool,
     ) -> Result<Estimate<T>, Failure> {
+        /// An error this many times too large takes more than one further grid.
+        const FAR_OFF: f64 = 5.0;
         let counts = Evaluation::counting(self.model.net(), job.launch.opening, job.rows);
-        let mut engine = self.borrow_engine(job.tracks)?;
-        let estimate = (|| {
-            if !job.is_refined() {
-                return Ok(Estimate::new(vec![attempt(&mut *engine, 1)?], counts));
-            }
-            let first = job.first_finenesses();
-            let mut second = self.borrow_engine(job.tracks)?;
-            let coarse =
-                || Ok::<_, Failure>(vec![attempt(&mut *second, first[0])?, attempt(&mut *second, first[1])?]);
-            let (finer, drafts) = rayon::join(|| attempt(&mut *engine, first[2]), coarse);
-            self.return_engine(second, job.tracks);
-            let mut estimate = Estimate::new(drafts?.into_iter().chain([finer?]).collect(), counts);
-            let allowed_error = job.tolerance() * job.rows.len().max(1) as f64;
-            while let Some(fineness) = estimate.next_fineness(allowed_error, is_precise(&estimate)) {
-                let mut drafts = estimate.drafts;
-                let coarsest = drafts.remove(0);
-                drafts.push(attempt(&mut *engine, fineness)?);
-                drafts[0].score.work += coarsest.score.work;
+        let mut estimate = Estimate::new(self.attempt_all(job, attempt, job.first_finenesses())?, counts);
+        let allowed_error = job.tolerance() * job.rows.len().max(1) as f64;
+        while job.is_refined()
+            && let Some(next) = estimate.next_fineness(allowed_error, is_precise(&estimate))
+        {
+            let count = if estimate.grid_error > FAR_OFF * allowed_error && !estimate.finest().is_thinned() {
+                2
+            } else {
+                1
+            };
+            let finenesses: Vec<u32> =
+                FINENESSES.into_iter().filter(|&fineness| fineness >= next).take(count).collect();
+            for draft in self.attempt_all(job, attempt, &finenesses)? {
+                let (error, mut drafts) = (estimate.evaluation.error, estimate.drafts);
+                drafts.push(draft);
                 estimate = Estimate::new(drafts, counts);
+                // Thinning can add more noise than the finer grid takes away.
+                if estimate.finest().is_thinned() && estimate.evaluation.error > error {
+                    estimate.drafts.pop();
+                    return Ok(Estimate::new(estimate.drafts, counts));
+                }
+                let unneeded = estimate.drafts.len() - 4;
+                estimate.drafts[unneeded].numbers = Vec::new();
             }
-            Ok(estimate)
-        })();
+        }
+        Ok(estimate)
+    }
+
+    /// The finest grid takes about as long as the others together, so it runs beside them.
+    fn attempt_all<T: Send>(
+        &mut self,
+        job: &Job,
+        attempt: &Attempt<T>,
+        finenesses: &[u32],
+    ) -> Result<Vec<Draft<T>>, Failure> {
+        let (coarse, finest) = finenesses.split_at(finenesses.len() - 1);
+        let run = |engine: &mut Box<dyn Engine + 'm>, finenesses: &[u32]| -> Result<Vec<_>, _> {
+            finenesses.iter().map(|&fineness| attempt(&mut **engine, fineness)).collect()
+        };
+        let mut engine = self.borrow_engine(job.tracks)?;
+        let (finest, coarse) = if coarse.is_empty() {
+            (run(&mut engine, finest), Ok(Vec::new()))
+        } else {
+            let mut second = self.borrow_engine(job.tracks)?;
+            let both = rayon::join(|| run(&mut engine, finest), || run(&mut second, coarse));
+            self.return_engine(second, job.tracks);
+            both
+        };
         self.return_engine(engine, job.tracks);
-        estimate
+        Ok(coarse?.into_iter().chain(finest?).collect())
     }
 }

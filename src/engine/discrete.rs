@@ -74,7 +74,7 @@ impl<'m, const N: usize> Discrete<'m, N> {
         }
         let setting = Setting::new(model, settings);
         Discrete {
-            ledgers: setting.methods.map(|method| Ledger::new(method.tolerance(settings))),
+            ledgers: setting.methods.map(|method| Ledger::new(method.tolerance(settings), method.has_grid())),
             setting,
             present: Present::default(),
             curves: Curves::default(),

@@ -179,7 +179,9 @@ impl Forward {
             12.0.. => Care::USUAL.more(),
             _ => Care::USUAL,
         };
-        let in_debt = self.progress.debt > MOST_DEBT.min(self.progress.row as f64);
+        // On the way back to the row in doubt, losses from before the checkpoint still come to light.
+        let in_debt = self.progress.debt > MOST_DEBT.min(self.progress.row as f64)
+            && self.progress.row >= self.caution.trouble;
         if in_debt || needed > self.caution.care {
             if self.go_back(engine, needed) {
                 return;
@@ -236,22 +238,21 @@ impl Forward {
             caution.hold = if soon_again { 2 * caution.hold } else { 0 }.max(BLOCK_ROWS / 2);
             (caution.trouble, caution.attempts) = (row, 0);
         }
-        let care = if caution.attempts == 0 && caution.care >= Care::WARY {
-            caution.care
-        } else {
-            caution.care.more()
-        };
-        let care = care.max(needed);
-        let distance = 12 << (2 * (caution.attempts + u32::from(care >= Care::WARY))).min(16);
+        // The cause may lie deeper or further back, so the attempts take turns at both.
+        let goes_further = caution.attempts == 1 || (caution.attempts == 0 && caution.care >= Care::WARY);
+        let care = if goes_further { caution.care } else { caution.care.more() }.max(needed);
+        let distance =
+            48 << (caution.attempts + u32::from(caution.attempts > 0) + u32::from(care >= Care::WARY));
         let target =
             self.recent.iter().rposition(|waypoint| waypoint.progress.row + distance <= row).unwrap_or(0);
         let from = self.recent[target].progress.row;
         let since = self.cares.iter().rposition(|change| change.0 <= from).unwrap_or(0);
         let tried = self.cares[since..].iter().all(|change| change.1 >= care);
-        let crowded = self.progress.thinned_at.is_some_and(|thinned| thinned + BLOCK_ROWS >= row);
+        let crowded = needed <= caution.care
+            && self.progress.thinned_at.is_some_and(|thinned| thinned + BLOCK_ROWS >= row);
         // Unpruned, the proxels of a long stretch are beyond counting.
         let too_long = care == Care::UTMOST && row - from > 4096;
-        if self.settings.beam.is_some() || self.settings.exact || crowded || too_long || caution.attempts > 7
+        if self.settings.beam.is_some() || self.settings.exact || crowded || too_long || caution.attempts > 9
         {
             return false;
         }
@@ -263,6 +264,7 @@ impl Forward {
         self.recent.truncate(target + 1);
         engine.restore(&self.recent[target].checkpoint);
         self.progress = self.recent[target].progress;
+        self.progress.debt = self.progress.debt.min(0.0);
         self.kept.iter_mut().for_each(|kept| kept.forget_after(from));
         self.shares.iter_mut().for_each(|shares| shares.truncate(from));
         self.set_care(care);
@@ -294,7 +296,7 @@ impl Forward {
 
 impl Progress {
     fn add(&mut self, step: &Step) {
-        const MOST_SAVED: f64 = 1024.0;
+        const MOST_SAVED: f64 = 16384.0;
         /// By how many nats a row may fall short of the usual weight before that counts.
         const SLACK: f64 = 3.0;
         let sum = self.ln_weight + step.ln_weight;

@@ -63,6 +63,8 @@ pub struct Buffers<const N: usize, W: Weight> {
 #[derive(Clone, Copy, Debug)]
 pub struct Ledger {
     pub tolerance: f64,
+    /// The part of it that pruning may take. A grid needs the most.
+    pub pruning_share: f64,
     /// How much tighter the core's beam is.
     pub core_gap: f64,
     ln_core_gap: f64,
@@ -95,6 +97,11 @@ impl Default for Present {
 }
 
 impl Present {
+    /// Whether the rows so far have left most of the credit.
+    pub fn is_rich(&self) -> bool {
+        self.credit > MOST_CREDIT / 2.0
+    }
+
     /// How many links the next row may follow.
     pub fn allowance(&self) -> f64 {
         WORK_PER_ROW + self.credit / 16.0
@@ -110,22 +117,27 @@ impl<const N: usize, W: Weight> Buffers<N, W> {
 }
 
 impl Ledger {
-    /// What the beam loses if the core loses this much. Losses fall as a power of the floor, so it is the
-    /// core's to the ratio of their depths. That also holds where the log favours what was pruned.
+    /// What the beam loses if the core loses this much. On a log that the model expects, losses are in
+    /// proportion to the floor. On one that favours what was pruned, they fall only as the power of the floor
+    /// that the core's loss shows. This lies between the two.
     fn loss_beyond(&self, core_loss: f64, care: Care) -> f64 {
-        if !(1e-15..1.0).contains(&core_loss) {
-            return if core_loss < 1.0 { 0.0 } else { core_loss };
+        if !(self.tolerance..1.0).contains(&core_loss) {
+            return if core_loss < 1.0 { 10.0 * core_loss / self.core_gap } else { core_loss };
         }
         let depth = self.usual_depth + care.extra_depth();
-        core_loss.powf(1.0 / (1.0 - self.ln_core_gap / depth))
+        let ln_loss = core_loss.ln();
+        let (expected, surprised) =
+            (ln_loss - self.ln_core_gap, ln_loss * depth / (depth - self.ln_core_gap));
+        (0.4 * expected + 0.6 * surprised.max(expected)).exp() + core_loss.powi(4)
     }
 
-    pub fn new(tolerance: f64) -> Ledger {
+    pub fn new(tolerance: f64, has_grid: bool) -> Ledger {
         let core_gap: f64 = if tolerance < 1e-6 { 1e4 } else { 1e2 };
         Ledger {
             tolerance,
             core_gap,
             ln_core_gap: core_gap.ln(),
+            pruning_share: if has_grid { 0.2 } else { 1.0 },
             usual_depth: (1e3 / tolerance.min(1e-2)).ln(),
             ln_weight: 0.0,
             core_share: 1.0,

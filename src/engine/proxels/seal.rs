@@ -55,7 +55,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         };
         let mut kept = self.prune(slot, cut, scale, count);
         if let Cut::Light { share } | Cut::Within { share } = cut {
-            let room = self.room(share, work);
+            let room = self.room(share, work, count);
             if kept > room {
                 kept = self.thin(slot, kept, room)?;
             }
@@ -77,8 +77,11 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     /// The share of the total below which weight is dropped, when about `count` proxels share it.
     pub fn floor(&mut self, share: f64, count: usize) -> W {
-        let usual =
-            self.setting.settings.beam.unwrap_or(self.ledger.tolerance * share / count.max(500) as f64);
+        let usual = self
+            .setting
+            .settings
+            .beam
+            .unwrap_or(self.ledger.tolerance * self.ledger.pruning_share * share / count.max(500) as f64);
         W::new(usual) * self.beam().depth
     }
 
@@ -144,16 +147,21 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         kept
     }
 
-    /// How many proxels the work and the memory allow, after a stage that followed `work` links.
-    fn room(&self, share: f64, work: u64) -> usize {
+    /// How many proxels the work and the memory allow, after a stage that followed `work` links into `count`.
+    fn room(&self, share: f64, work: u64, count: usize) -> usize {
         const LEAST: usize = 10_000;
-        let settings = &self.setting.settings;
-        if work < LEAST as u64 {
+        let (settings, allowance) = (&self.setting.settings, self.present.allowance());
+        if count < 100 {
             return LEAST;
         }
-        let fanout = (work as f64 / self.buffers.front.proxels.len() as f64).clamp(2.0, 64.0);
+        let is_gathered = work > 64 * self.buffers.front.proxels.len() as u64;
+        let fanout =
+            if is_gathered { 2.0 } else { (work as f64 / self.buffers.front.proxels.len() as f64).max(2.0) };
         let by_memory = settings.max_memory as f64 / ((8 * size_of::<Proxel<N, W>>() + 256) as f64 * fanout);
-        let by_work = if settings.exact { f64::INFINITY } else { self.present.allowance() * share / fanout };
+        // The cells of a row are not equally crowded, so while there is plenty, each takes what it needs.
+        let spare = if self.present.is_rich() { allowance - self.ledger.work as f64 } else { 0.0 };
+        let by_work =
+            if settings.exact { f64::INFINITY } else { (allowance * share).max(spare / 4.0) / fanout };
         (by_work.max(LEAST as f64).min(by_memory) as usize).max(100)
     }
 

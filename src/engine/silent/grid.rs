@@ -18,7 +18,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             return Ok(());
         }
         self.present.now = self.present.now.max(lot.until);
-        let total = self.seal(Slot::Parked, Cut::Light { share: 0.5 }, self.node_now())?;
+        let total = self.seal(Slot::Parked, Cut::Light { share: 1.0 }, self.node_now())?;
         total.into_iter().for_each(|total| self.book(total));
         if total.is_some() && self.fire_punctual(row)? {
             Ok(())
