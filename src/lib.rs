@@ -28,6 +28,8 @@ pub mod engine;
 
 pub mod analysis;
 
+pub mod draft;
+
 pub mod report;
 
 pub mod lsp;

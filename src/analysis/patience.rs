@@ -18,11 +18,7 @@ pub fn longest_wait(net: &Net, first: Row) -> Option<f64> {
         return None;
     }
     let mut script = Rows::new(net);
-    script.push(Row {
-        measurements: &vec![f64::NAN; net.columns.len()],
-        inputs: first.inputs,
-        ..Row::default()
-    });
+    script.push_bare(0.0, first.inputs);
     let plan = Plan { until: Some(first.time / FAR), script: Some(&script), ..Plan::default() };
     let mut simulator = Simulator::new(net);
     (0..RUNS).try_fold(0.0, |longest: f64, run| {

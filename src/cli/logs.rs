@@ -3,13 +3,16 @@
 use super::error::{Error, Result, say};
 use super::input::Input;
 use crate::analysis::longest_wait;
-use crate::net::{CellKind, InputSource, Net};
+use crate::net::{CellKind, InputSource, Net, TimeUnit};
 use crate::report::{Message, figure};
-use crate::trace::{self, DateOrder, Opening, Row, Rows, Start, Trace};
+use crate::trace::{self, DateOrder, Opening, Rows, Start, Trace};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use std::path::PathBuf;
+
+/// The numbers that a spreadsheet gives the days from 2000 to 2050.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..54_789.0;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Logs")]
@@ -92,7 +95,7 @@ impl LogOptions {
     /// Puts the file's name before an id that other logs may have too.
     pub fn qualified(&self, net: &Net, mut trace: Trace, logs: usize) -> Trace {
         if logs > 1 && self.is_split(net) {
-            trace.id = format!("{}:{}", trace.files.locate(0).file, trace.id);
+            trace.id = format!("{}:{}", trace.files.name(), trace.id);
         }
         trace
     }
@@ -114,7 +117,17 @@ impl LogOptions {
             trace.clock.show(first.time),
             figure::rounded(wait, wait / 10.0),
         ));
-        Err(error.help("add `--start first` if the log was cut from a longer run, or `--start 0` if the wait was real").into())
+        let error = error.help(
+            "add `--start first` if the log was cut from a longer run, or `--start 0` if the wait was real",
+        );
+        let may_be_serial = SPREADSHEET_DAYS.contains(&first.time)
+            && net.time_unit.is_some_and(|unit| unit != TimeUnit::Days);
+        Err(if may_be_serial {
+            error.help("if these are a spreadsheet's day numbers, export them as dates")
+        } else {
+            error
+        }
+        .into())
     }
 }
 
@@ -141,11 +154,7 @@ pub fn blank_trace(net: &Net, values: &[(String, String)]) -> Result<Trace> {
     });
     let (inputs, mut rows) = (inputs.collect::<Result<Vec<f64>>>()?, Rows::new(net));
     if !inputs.is_empty() {
-        rows.push(Row {
-            measurements: &vec![f64::NAN; net.columns.len()],
-            inputs: &inputs,
-            ..Row::default()
-        });
+        rows.push_bare(0.0, &inputs);
     }
     Ok(Trace { id: "the run".into(), rows, ..Trace::default() })
 }

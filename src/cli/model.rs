@@ -3,7 +3,7 @@
 use super::error::{Error, Result};
 use super::input;
 use crate::check::{self, Checked, Overrides};
-use crate::diagnostic::{Code, Diagnostic, Files, Style};
+use crate::diagnostic::{Diagnostic, Files, Style};
 use crate::ir::{Fault, Model};
 use crate::net::Net;
 use crate::report::{Message, Selection};
@@ -84,7 +84,11 @@ impl Loaded {
 pub fn refusal(files: &Files, diagnostics: &[Diagnostic], style: Style) -> Error {
     let text = files.render(diagnostics, style);
     let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    if errors.all(|error| error.code == Code::Setting) { Error::Usage(text) } else { Error::Failed(text) }
+    if errors.all(|error| ["--set", "--scenario"].contains(&files.name(error.span.file))) {
+        Error::Usage(text)
+    } else {
+        Error::Failed(text)
+    }
 }
 
 /// How diagnostics go to standard error.

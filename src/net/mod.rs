@@ -47,6 +47,11 @@ pub struct Net {
 }
 
 impl Net {
+    /// Whether it reads `hour` or `weekday`.
+    pub fn reads_calendar(&self) -> bool {
+        self.inputs.iter().any(|input| !matches!(input.source, InputSource::Column(_)))
+    }
+
     /// Whether its logs have event rows.
     pub fn has_events(&self) -> bool {
         self.transitions.iter().any(|transition| {
@@ -87,6 +92,18 @@ pub enum TimeUnit {
 }
 
 impl TimeUnit {
+    pub fn name(self) -> &'static str {
+        match self {
+            TimeUnit::Milliseconds => "ms",
+            TimeUnit::Seconds => "seconds",
+            TimeUnit::Minutes => "minutes",
+            TimeUnit::Hours => "hours",
+            TimeUnit::Days => "days",
+            TimeUnit::Weeks => "weeks",
+            TimeUnit::Years => "years",
+        }
+    }
+
     pub fn seconds(self) -> f64 {
         match self {
             TimeUnit::Milliseconds => 1e-3,

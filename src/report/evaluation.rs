@@ -30,7 +30,11 @@ impl Report<'_> {
                 json.array("shares", |json| {
                     shares_by_line(trace, shares).try_for_each(|(row, share)| {
                         json.short_item(|json| {
-                            json.field("line", trace.files.locate(row.line).line)?;
+                            let location = trace.files.locate(row.line);
+                            if trace.files.are_several() {
+                                json.field("file", location.file)?;
+                            }
+                            json.field("line", location.line)?;
                             json.time(&trace.clock, row.time)?;
                             json.field("symbol", symbol_name(net, row.symbol))?;
                             json.field("log_likelihood", share)
@@ -46,8 +50,11 @@ impl Report<'_> {
         for (trace, (evaluation, shares)) in answers.iter().filter_map(|it| Some((it.trace, it.found()?))) {
             let error = (evaluation.error / shares.len() as f64).max(1e-3);
             for (row, share) in shares_by_line(trace, shares) {
-                let line =
-                    trace.files.locate(row.line).line.map_or(Cell::Empty, |line| Cell::Count(line as usize));
+                let location = trace.files.locate(row.line);
+                let line = match location.line {
+                    Some(_) if trace.files.are_several() => Cell::text(location.to_string()),
+                    line => line.map_or(Cell::Empty, |line| Cell::Count(line as usize)),
+                };
                 let time = Cell::Time(&trace.clock, row.time, 0.0);
                 table.row(id_cell(answers, trace).chain([
                     line,

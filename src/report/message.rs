@@ -31,7 +31,7 @@ impl Message {
     pub fn impossible(model: &str, trace: &Trace, impossible: &Impossible) -> Message {
         let location = trace.files.locate(impossible.line);
         let what =
-            if trace.id == location.file { "this log".into() } else { format!("trace `{}`", trace.id) };
+            if trace.id == trace.files.name() { "this log".into() } else { format!("trace `{}`", trace.id) };
         let claim = if impossible.proven { "cannot have produced" } else { "has no known way to produce" };
         let mut message = Message::error(format!("{location}: {model} {claim} {what}"));
         message.details.push(format!("at {}, {}", trace.clock.show(impossible.time), impossible.cause));

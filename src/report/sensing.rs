@@ -129,14 +129,15 @@ fn cells<'a>(net: &Net, sensor: &Sensor, reading: &Reading) -> [Cell<'a>; 4] {
     ]
 }
 
-/// The last digit worth showing: the mean's error, or a hundredth of the spread, or the fifth digit.
+/// The last digit worth showing: that of the mean's error, or the second of the spread, or the fifth.
 pub(super) fn precision(reading: &Reading) -> f64 {
-    let finest = if reading.mean.abs() + reading.sd < 1e-9 { 1e-3 } else { reading.mean.abs() * 1e-4 };
-    reading.error.max(reading.sd / 100.0).max(finest)
+    let is_whole = reading.sd < 1e-9 && (reading.mean - reading.mean.round()).abs() < 1e-9;
+    let finest = if is_whole { 1.0 } else { reading.mean.abs() * 1e-4 };
+    reading.error.max(reading.sd / 10.0).max(finest)
 }
 
 pub(super) fn interval(reading: &Reading) -> [String; 2] {
-    let error = if reading.distribution.is_some() { 1.0 } else { precision(reading).max(reading.sd / 10.0) };
+    let error = if reading.distribution.is_some() { 1.0 } else { precision(reading) };
     [reading.interval.0, reading.interval.1].map(|end| rounded(end, error))
 }
 

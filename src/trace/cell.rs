@@ -15,7 +15,7 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
         match plain_decimal(cell) {
             Some((value, has_point)) if !self.has_comma => {
@@ -26,6 +26,7 @@ impl Numbers {
         }
     }
 
+    #[inline(never)]
     fn read_any(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
         let text = ungrouped(cell);
         let value = parse(&text).ok_or_else(|| Fault::new(format!("{} is not a number", quote(cell))))?;
@@ -71,22 +72,25 @@ fn parse(text: &str) -> Option<f64> {
 
 /// Reads up to 15 digits with at most one point. Both the digits and the power of ten are then exact, so their
 /// quotient is the correctly rounded value.
-#[inline]
+#[inline(always)]
 fn plain_decimal(cell: &[u8]) -> Option<(f64, bool)> {
     const POWERS: [f64; 16] =
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let (sign, text) = cell.strip_prefix(b"-").map_or((1.0, cell), |rest| (-1.0, rest));
-    let (mut digits, mut point) = (0u64, None);
-    for (index, &byte) in text.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add(u64::from(byte - b'0')),
-            b'.' if point.is_none() => point = Some(index),
-            _ => return None,
-        }
+    let (whole, rest) = leading_digits(0, text);
+    let fraction = if rest.is_empty() { rest } else { rest.strip_prefix(b".")? };
+    let (digits, junk) = leading_digits(whole, fraction);
+    let fits = junk.is_empty() && (1..POWERS.len()).contains(&(text.len() - rest.len() + fraction.len()));
+    fits.then(|| (sign * (digits as i64) as f64 / POWERS[fraction.len()], !rest.is_empty()))
+}
+
+/// Appends the digits at the start of `text` to `number`, and returns what follows them.
+#[inline(always)]
+fn leading_digits(mut number: u64, mut text: &[u8]) -> (u64, &[u8]) {
+    while let [digit @ b'0'..=b'9', rest @ ..] = text {
+        (number, text) = (number.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
     }
-    let decimals = point.map_or(0, |point| text.len() - point - 1);
-    let fits = (1..POWERS.len()).contains(&(text.len() - usize::from(point.is_some())));
-    fits.then(|| (sign * (digits as i64) as f64 / POWERS[decimals], point.is_some()))
+    (number, text)
 }
 
 /// The cell in plain characters, without the marks that can only be grouping its thousands.
@@ -103,6 +107,11 @@ fn ungrouped(cell: &[u8]) -> String {
     text
 }
 
+/// Whether the cell starts like `8:05`, with no date.
+pub fn is_time_of_day(cell: &[u8]) -> bool {
+    cell.iter().find(|byte| !byte.is_ascii_digit()) == Some(&b':')
+}
+
 pub fn truth(cell: &[u8]) -> Option<bool> {
     let among = |words: [&str; 3]| words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
     among(["true", "yes", "on"]).then_some(true).or(among(["false", "no", "off"]).then_some(false))
@@ -111,6 +120,14 @@ pub fn truth(cell: &[u8]) -> Option<bool> {
 /// Whether the cell says "not measured".
 pub fn is_missing(cell: &[u8]) -> bool {
     ["", "NA", "N/A", "#N/A", "NaN", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Whether the cell is `text` but for case and spacing, or the same number written another way.
+pub fn says(cell: &[u8], text: &str) -> bool {
+    let is_numeric = text.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    cell.eq_ignore_ascii_case(text.as_bytes())
+        || is_numeric && text.parse().is_ok_and(|value| number(cell) == Some(value))
+        || !(cell.is_ascii() && text.is_ascii()) && fold(&String::from_utf8_lossy(cell)) == fold(text)
 }
 
 /// Text without the differences that a reader overlooks: case, spacing, and how an accent is encoded.

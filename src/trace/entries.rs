@@ -21,13 +21,13 @@ impl Entries {
         self.rows.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, moment: Moment, row: Row) {
         self.rows.push(Row { time: moment.ticks, ..row });
         self.offsets.push(moment.offset);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> (Moment, Row<'_>) {
         let row = self.rows.get(index);
         (Moment { ticks: row.time, offset: self.offsets[index] }, row)

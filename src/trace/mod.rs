@@ -14,15 +14,19 @@ mod pattern;
 mod reader;
 mod records;
 mod rows;
+mod survey;
 mod timeline;
 mod vocabulary;
 mod writer;
 
+pub use cell::fold;
 pub use clock::Clock;
 pub use error::{Error, Location, Note};
 use jiff::tz::TimeZone;
 pub use reader::{Chunk, Log, Source, Stream, read};
 pub use rows::{Row, Rows};
+pub use survey::{Survey, SurveyedColumn};
+pub use timeline::epoch_unit;
 pub use vocabulary::matches;
 pub use writer::Writer;
 
@@ -99,6 +103,18 @@ impl Files {
             None => {
                 Location { file: self.0.first().map(|file| file.0.clone()).unwrap_or_default(), line: None }
             }
+        }
+    }
+
+    pub fn are_several(&self) -> bool {
+        self.0.len() > 1
+    }
+
+    /// The file's name, or those of the first and the last.
+    pub fn name(&self) -> String {
+        match &self.0[..] {
+            [(first, _), .., (last, _)] => format!("{first} to {last}"),
+            _ => self.locate(0).file,
         }
     }
 

@@ -73,7 +73,7 @@ impl Moments {
         self.zone.as_ref()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, cell: &[u8], line: u32) -> Result<Moment, Fault> {
         match self.notation {
             Some(Notation::Number) => {
@@ -88,6 +88,7 @@ impl Moments {
         }
     }
 
+    #[cold]
     fn read_first(&mut self, cell: &[u8], line: u32) -> Result<Moment, Fault> {
         if cell::number(cell).is_none() {
             return self.read_stamp(cell, line);

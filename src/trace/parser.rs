@@ -1,7 +1,7 @@
 //! Records to entries: what each line of a table says, in the model's terms.
 
 use super::Options;
-use super::cell::{self, Numbers, fold};
+use super::cell::{self, Numbers};
 use super::entries::Entries;
 use super::error::{Fault, quote};
 use super::header::{self, Header, Role, Wanted};
@@ -80,7 +80,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Adds the record to its case and returns that, unless it is no row or one to skip.
-    #[inline]
+    #[inline(always)]
     pub fn parse(&mut self, record: Record) -> Result<Option<usize>, Fault> {
         match self.parse_row(record) {
             Err(fault) => self.skip_non_row(record, fault).map_err(|fault| fault.at(record.line)),
@@ -88,7 +88,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn parse_row(&mut self, record: Record) -> Result<Option<usize>, Fault> {
         let has_gaps = self.net.layout.time_form == TimeForm::Gaps;
         // The gap before a skipped row is still part of the time.
@@ -152,22 +152,18 @@ impl<'a> Parser<'a> {
         Err(fault.within("the time column"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn meets_conditions(&self, record: Record) -> bool {
         self.net.layout.conditions.iter().zip(&self.header.conditions).all(|(condition, &position)| {
-            let (cell, text) = (record.get(position), &condition.text);
-            let same = cell.eq_ignore_ascii_case(text.as_bytes())
-                || !(cell.is_ascii() && text.is_ascii())
-                    && fold(&String::from_utf8_lossy(cell)) == fold(text);
-            same == condition.equal
+            cell::says(record.get(position), &condition.text) == condition.equal
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn moment(&mut self, record: Record) -> Result<Moment, Fault> {
         let (cell, was_in_doubt) = (record.get(self.header.time), self.moments.in_doubt());
         let moment = match self.header.date {
-            Some(date) if cell.iter().find(|byte| !byte.is_ascii_digit()) == Some(&b':') => {
+            Some(date) if cell::is_time_of_day(cell) => {
                 self.moments.read(&[record.get(date), b" ", cell].concat(), record.line)?
             }
             _ => self.moments.read(cell, record.line)?,
@@ -205,7 +201,7 @@ impl<'a> Parser<'a> {
         .help("put quotes around a cell that holds the separator, as a decimal comma may"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn meaning(&mut self, record: Record) -> Result<Meaning, Fault> {
         match (self.header.symbol, &self.net.layout.symbol) {
             (Some(position), _) => self.vocabulary.look_up(record.get(position), record.line),
@@ -218,7 +214,7 @@ impl<'a> Parser<'a> {
         self.header.symbol.is_some_and(|position| self.vocabulary.ignores(record.get(position)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_values(&mut self, record: Record, symbol: Option<SymbolId>) -> Result<(), Fault> {
         for &(index, position) in &self.header.cells {
             let column = &mut self.columns[index];
@@ -233,7 +229,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn case(&mut self, record: Record) -> Result<usize, Fault> {
         let Some(id) = self.header.by.map(|position| record.get(position)) else { return Ok(0) };
         if let Some(case) = self.case_by_id.get(id) {
@@ -255,7 +251,7 @@ const SKIP_ROWS: &str = "a line such as `log { where \"HEADER\" != \"TEXT\" }` i
 
 impl Column {
     /// NaN if nothing was measured.
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, cell: &[u8], line: u32, vocabulary: &mut Vocabulary) -> Result<f64, Fault> {
         if cell.is_empty() {
             return Ok(f64::NAN);

@@ -1,12 +1,13 @@
 //! The two ways into a log: all of it at once, or as it arrives.
 
+use super::entries::Entries;
 use super::error::{Fault, list, quote};
 use super::moment::{MICROS, Notation};
 use super::parser::Parser;
 use super::records::Records;
 use super::timeline::Timeline;
 use super::{Error, Files, Note, Options, Rows, Trace};
-use crate::net::{InputSource, Net};
+use crate::net::Net;
 use std::collections::VecDeque;
 use std::io::Read;
 use std::sync::Arc;
@@ -53,6 +54,7 @@ pub struct Stream<'a> {
     ready: VecDeque<Result<Chunk, Fault>>,
     is_finished: bool,
     has_rows: bool,
+    has_symbols: bool,
     notes: Vec<(u32, String)>,
 }
 
@@ -79,13 +81,14 @@ impl<'a> Stream<'a> {
             ready: VecDeque::new(),
             is_finished: false,
             has_rows: false,
+            has_symbols: false,
             notes: Vec::new(),
         })
     }
 
     /// All that is known of a chunk's trace, but for its rows.
     pub fn trace(&self, index: usize) -> Trace {
-        let id = self.parser.cases[index].id.clone().unwrap_or_else(|| self.files.locate(0).file);
+        let id = self.parser.cases[index].id.clone().unwrap_or_else(|| self.files.name());
         let timeline = self.timelines[index].as_ref();
         let (opening, clock) = timeline.map(|it| (it.opening, it.clock.clone())).unwrap_or_default();
         Trace { id, opening, rows: Rows::new(self.net), clock, files: self.files.clone() }
@@ -140,7 +143,7 @@ impl<'a> Stream<'a> {
 
     /// Waits for more text, in this file or the next. The caller puts the records back.
     fn next_block(&mut self) -> Result<Option<Records<'a>>, Fault> {
-        let mut lines_before = 0;
+        let (mut lines_before, is_first) = (0, self.records.is_none());
         if let Some(mut records) = self.records.take() {
             if records.fill()? {
                 return Ok(Some(records));
@@ -149,7 +152,9 @@ impl<'a> Stream<'a> {
             lines_before = records.lines_taken();
         }
         let Some(source) = self.sources.next() else { return Ok(None) };
-        self.files.add(source.name, lines_before);
+        if !is_first {
+            self.files.add(source.name, lines_before);
+        }
         let first_line = lines_before.saturating_add(1);
         let mut records = Records::new(source.bytes, lines_before).map_err(|fault| fault.at(first_line))?;
         self.parser.begin_file(&mut records).map_err(|fault| fault.at(first_line))?;
@@ -203,6 +208,7 @@ impl<'a> Stream<'a> {
     fn queue_rows(&mut self, case: usize) {
         if let Some(rows) = self.timelines[case].as_mut().and_then(Timeline::take_rows) {
             self.has_rows = true;
+            self.has_symbols = self.has_symbols || rows.iter().any(|row| row.symbol.is_some());
             self.ready.push_back(Ok(Chunk { trace: case, rows }));
         }
     }
@@ -211,7 +217,7 @@ impl<'a> Stream<'a> {
         self.is_finished = true;
         for case in 0..self.parser.cases.len() {
             self.extend_timeline(case)?;
-            self.parser.cases[case].entries = super::entries::Entries::new(self.net);
+            self.parser.cases[case].entries = Entries::new(self.net);
             if let Some(timeline) = &mut self.timelines[case] {
                 timeline.finish(self.parser.cases[case].id.as_deref())?;
             }
@@ -221,16 +227,21 @@ impl<'a> Stream<'a> {
         if !self.has_rows {
             return Err(self.why_empty(outside));
         }
+        self.add_closing_notes(outside);
+        Ok(())
+    }
+
+    fn add_closing_notes(&mut self, outside: usize) {
         if outside > 0 {
             self.notes.push((0, format!("rows outside `--start` and `--end` were left out: {outside}")));
         }
-        let reads_calendar =
-            self.net.inputs.iter().any(|input| !matches!(input.source, InputSource::Column(_)));
-        if reads_calendar && matches!(self.parser.moments.notation(), Notation::Number) {
+        if self.parser.header.symbol.is_some() && self.net.columns.is_empty() && !self.has_symbols {
+            self.notes.push((0, "no row has a symbol, so the log says that nothing happened".into()));
+        }
+        if self.net.reads_calendar() && matches!(self.parser.moments.notation(), Notation::Number) {
             self.notes
                 .push((0, "the times are numbers, so `hour` and `weekday` take 0 as Monday, 00:00".into()));
         }
-        Ok(())
     }
 
     fn why_empty(&self, outside: usize) -> Fault {

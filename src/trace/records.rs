@@ -78,7 +78,7 @@ impl<'a> Records<'a> {
     }
 
     /// The next record, if all of it has arrived.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, separator: u8) -> Option<Record<'_>> {
         self.skip_line_feed();
         let (start, line) = (self.position, self.line.saturating_add(1));
@@ -112,7 +112,7 @@ impl<'a> Records<'a> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_line_feed(&mut self) {
         if self.after_return && self.position < self.buffer.len() {
             self.position += usize::from(self.buffer[self.position] == b'\n');
@@ -121,7 +121,7 @@ impl<'a> Records<'a> {
     }
 
     /// Moves past `length` bytes and the line end that follows them.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, length: usize, inner_lines: u32) {
         self.after_return = self.buffer[self.position + length] == b'\r';
         self.position += length + 1;
@@ -143,7 +143,7 @@ fn unreadable(error: io::Error) -> Fault {
 
 impl<'a> Record<'a> {
     /// The field at `index`, which is empty past the end of a short line.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> &'a [u8] {
         match self.fields.spans.get(index) {
             Some(Span::Plain(range)) => self.text[range.clone()].trim_ascii(),
@@ -186,7 +186,7 @@ enum Span {
 
 impl Fields {
     /// Splits the record that `text` starts with and returns its length, or `None` if its end is not in `text`.
-    #[inline]
+    #[inline(always)]
     fn split(&mut self, text: &[u8], separator: u8) -> Option<usize> {
         self.spans.clear();
         self.unquoted.clear();
@@ -231,11 +231,29 @@ impl Fields {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn field_length(text: &[u8], separator: u8) -> Option<usize> {
-    if separator != BLANKS {
-        return memchr::memchr3(separator, b'\n', b'\r', text);
+    const ONES: u64 = u64::MAX / 255;
+    if separator == BLANKS {
+        return word_length(text);
     }
+    // Most fields are so short that testing eight bytes in a register beats a call to `memchr`.
+    let (words, rest) = text.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let zero_bytes = |byte: u8| {
+            let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+        };
+        let ends = zero_bytes(separator) | zero_bytes(b'\n') | zero_bytes(b'\r');
+        if ends != 0 {
+            return Some(8 * index + ends.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(8 * words.len() + memchr::memchr3(separator, b'\n', b'\r', rest)?)
+}
+
+/// The length of a field among blanks.
+fn word_length(text: &[u8]) -> Option<usize> {
     let word = |text: &[u8]| text.iter().position(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
     let length = word(text)?;
     // The blank between a date and its time of day does not part them.

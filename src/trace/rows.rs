@@ -47,7 +47,7 @@ impl Rows {
         self.times.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: Row) {
         debug_assert_eq!(row.measurements.len() + row.inputs.len(), self.width);
         self.times.push(row.time);
@@ -59,7 +59,12 @@ impl Rows {
         }
     }
 
-    #[inline]
+    /// Adds a row that stands in no file, and has no event and no measurement.
+    pub fn push_bare(&mut self, time: f64, inputs: &[f64]) {
+        self.push(Row { time, measurements: &vec![f64::NAN; self.measured], inputs, ..Row::default() });
+    }
+
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Row<'_> {
         let (measurements, inputs) = self.cells[index * self.width..][..self.width].split_at(self.measured);
         let symbol = (self.symbols[index] != NO_SYMBOL).then_some(self.symbols[index] as usize);

@@ -68,7 +68,7 @@ impl<'a> Timeline<'a> {
             reached: 0.0,
             inputs: vec![f64::NAN; net.inputs.len()],
             inherits_inputs: false,
-            reads_calendar: net.inputs.iter().any(|input| !matches!(input.source, InputSource::Column(_))),
+            reads_calendar: net.reads_calendar(),
             rows: Rows::new(net),
             outside: 0,
         }
@@ -76,12 +76,14 @@ impl<'a> Timeline<'a> {
 
     pub fn extend(&mut self, entries: &Entries) -> Result<(), Fault> {
         self.rows.reserve(entries.len());
-        entries
-            .iter()
-            .try_for_each(|(moment, row)| self.push(moment, row).map_err(|fault| fault.at(row.line)))
+        for index in 0..entries.len() {
+            let (moment, row) = entries.get(index);
+            self.push(moment, row).map_err(|fault| fault.at(row.line))?;
+        }
+        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, moment: Moment, entry: Row) -> Result<(), Fault> {
         let time = self.clock.model_time(moment.ticks);
         if time < self.latest || !time.is_finite() {
@@ -119,7 +121,7 @@ impl<'a> Timeline<'a> {
             .help("rows that are read as they arrive cannot be sorted; give the log as a file")
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_inputs(&mut self, given: &[f64]) {
         for (index, &value) in given.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
             if self.inputs[index].is_nan() {
@@ -129,7 +131,7 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_row(&mut self, row: Row) {
         if self.reads_calendar {
             self.set_calendar(row.time);

@@ -17,6 +17,7 @@ scenario fast prior 0.75 { rate = 2 }";
 const LAMP: &str = "time in minutes
 symbol On, Off
 place dark = 1, lit
+/// For `--show`.
 let watts = 40 * lit
 transition light: dark -> lit after uniform(0, 2) emit On
 transition dim: lit -> dark after uniform(0, 2) emit Off

@@ -3,9 +3,11 @@
 
 mod cli;
 mod command;
+mod draft;
 mod format;
 mod language;
 mod lsp;
+mod manual;
 mod mistakes;
 mod models;
 mod simulate;

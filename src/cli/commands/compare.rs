@@ -116,7 +116,7 @@ impl Args {
         if let Some(unit) = unit.filter(|&unit| {
             candidates.iter().any(|it| it.loaded.net().time_unit.is_some_and(|own| own != unit))
         }) {
-            let unit = format!("{unit:?}").to_lowercase();
+            let unit = unit.name();
             say(Message::note(format!(
                 "the units of time differ; log-likelihoods, and times that are numbers, are in {unit}"
             )));

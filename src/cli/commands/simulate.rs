@@ -8,7 +8,7 @@ use crate::cli::output::{Output, OutputOptions};
 use crate::cli::times::{self, Length};
 use crate::expr::Scope;
 use crate::law::Random;
-use crate::net::{InputSource, Net};
+use crate::net::Net;
 use crate::report::json::Json;
 use crate::report::simulation::{Truth, row_json};
 use crate::report::{Format, Message};
@@ -98,7 +98,7 @@ impl Args {
         };
         let end = trace.rows.times().last().copied();
         until = until.or(end.filter(|_| self.like.is_some()));
-        let reads_calendar = net.inputs.iter().any(|input| !matches!(input.source, InputSource::Column(_)));
+        let reads_calendar = net.reads_calendar();
         match until {
             Some(until) if reads_calendar && Some(until) > end => {
                 trace.rows.append(&trace.continuation(net, until)?)

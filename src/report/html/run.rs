@@ -1,13 +1,14 @@
 //! The page of `run`.
 
 use super::lanes::{self, Story};
+use super::series::{Mark, Point, Series};
 use super::{facts, page, section, sensors, table};
 use crate::analysis::Sensing;
 use crate::ir::Model;
-use crate::net::Net;
+use crate::net::{Net, TimeUnit};
 use crate::report::evaluation::{shares_by_line, symbol_cell};
 use crate::report::figure::{counted, with_error};
-use crate::report::sensing::precision;
+use crate::report::sensing::{chances, precision};
 use crate::report::summary::{Total, start_phrase};
 use crate::report::table::Cell;
 use crate::report::{Answer, Message};
@@ -22,7 +23,13 @@ const MOST_POINTS: usize = 200_000;
 /// `name` is the model's, and `stories` are those of the first possible traces.
 pub fn run(name: &str, model: &Model, answers: &[Answer<Sensing>], stories: &[Answer<Story>]) -> String {
     let net = model.net();
-    let subject = if let [only] = answers { only.trace.id.clone() } else { counted(answers.len(), "trace") };
+    let subject = match answers {
+        [only] if only.trace.id == only.trace.files.locate(0).file => {
+            without_folder(&only.trace.id).to_string()
+        }
+        [only] => only.trace.id.clone(),
+        _ => counted(answers.len(), "trace"),
+    };
     let sections = html! {
         (answer(name, model, answers))
         @match answers {
@@ -36,7 +43,11 @@ pub fn run(name: &str, model: &Model, answers: &[Answer<Sensing>], stories: &[An
             (section(&format!("The most surprising rows{of}"), surprises(net, trace, story)))
         }
     };
-    page(&format!("{name} on {subject}"), &net.doc, sections)
+    page(&format!("{} on {subject}", without_folder(name)), &net.doc, sections)
+}
+
+fn without_folder(path: &str) -> &str {
+    path.rsplit(std::path::is_separator).next().unwrap_or(path)
 }
 
 fn answer(name: &str, model: &Model, answers: &[Answer<Sensing>]) -> Markup {
@@ -73,10 +84,8 @@ fn traces(net: &Net, answers: &[Answer<Sensing>]) -> Markup {
             Cell::Figure(evaluation.log_likelihood, evaluation.error.max(1e-3)),
         ]);
         cells.extend(net.sensors.iter().zip(readings).map(|(sensor, reading)| {
-            let likeliest = super::super::sensing::chances(net, sensor, reading)
-                .into_iter()
-                .flatten()
-                .max_by(|a, b| a.1.total_cmp(&b.1));
+            let likeliest =
+                chances(net, sensor, reading).into_iter().flatten().max_by(|a, b| a.1.total_cmp(&b.1));
             likeliest.map_or(Cell::Figure(reading.mean, precision(reading)), |(name, _)| Cell::text(name))
         }));
         cells
@@ -86,15 +95,29 @@ fn traces(net: &Net, answers: &[Answer<Sensing>]) -> Markup {
 
 fn timeline(net: &Net, trace: &Trace, story: &Story, budget: usize) -> Markup {
     let (groups, left_out) = lanes::groups(net, trace, story, budget);
-    let data = serde_json::json!({ "axis": trace.clock.axis(), "end": trace.rows.times().last(), "holds": story.holds, "groups": groups });
+    let end = trace.rows.times().last().copied().unwrap_or(0.0);
+    let rows = trace.listed_rows().map(|(_, row)| Point::new(row.time, 1.0));
+    let data = serde_json::json!({
+        "axis": trace.clock.axis(),
+        "unit": net.time_unit.map_or("time", TimeUnit::name),
+        "end": end,
+        "holds": story.holds,
+        "rows": Series::new("rows", Mark::Counts, end / 5000.0, rows),
+        "groups": groups,
+    });
     html! {
-        p.remark {
-            span.key.posterior {} "Given the whole log " span.key.path {} "The likeliest path. "
-            @if left_out > 0 { "The quietest lanes are left out: " (left_out) ". " }
-            span.hint { "Drag to zoom, double-click to see all." }
+        div.timeline {
+            p.remark {
+                span.key.posterior {} "Given the whole log. "
+                span.when-close { span.key.likeliest {} "The likeliest path. " }
+                @if left_out > 0 { "The quietest lanes are left out: " (left_out) ". " }
+                span.hint {
+                    "Drag to zoom" span.when-crowded { " and see the likeliest path" } "; double-click to see all."
+                }
+            }
+            // Without a `<`, no name can close the script element.
+            script type="application/json" { (PreEscaped(data.to_string().replace('<', "\\u003c"))) }
         }
-        // Without a `<`, no name can close the script element.
-        div.timeline { script type="application/json" { (PreEscaped(data.to_string().replace('<', "\\u003c"))) } }
         noscript { p { "The timeline needs JavaScript." } }
     }
 }
@@ -106,7 +129,12 @@ fn surprises(net: &Net, trace: &Trace, story: &Story) -> Markup {
     let cells = rows.into_iter().take(MOST).map(|(row, share)| {
         let (place, time) =
             (trace.files.locate(row.line).to_string(), Cell::Time(&trace.clock, row.time, 0.0));
-        vec![Cell::text(place), time, symbol_cell(net, row.symbol), Cell::Figure(share, 0.01)]
+        vec![
+            Cell::text(without_folder(&place).to_string()),
+            time,
+            symbol_cell(net, row.symbol),
+            Cell::Figure(share, 0.01),
+        ]
     });
     table(&["line", "time", if net.has_events() { "symbol" } else { "" }, "log-likelihood"], cells)
 }

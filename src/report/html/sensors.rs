@@ -41,7 +41,7 @@ fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
             p.reading {
                 strong { (rounded(reading.mean, error)) }
                 " ± " (rounded(reading.sd, error))
-                span.remark { "95%: " (interval(reading).join(" to ")) }
+                span.remark { "95% interval: " (interval(reading).join(" to ")) }
             }
         }
         @if let Some(never) = reading.never { p { "Never, with probability " (probability(never)) } }
@@ -53,11 +53,12 @@ fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
 /// Bars outside the 95% interval are paler.
 fn bars(histogram: &Histogram, reading: &Reading) -> Markup {
     let step = ((WIDTH - 2.0 * MARGIN) / histogram.bins.len() as f64).min(48.0);
+    let left = (WIDTH - step * histogram.bins.len() as f64) / 2.0;
     let labelled = histogram.bins.len().div_ceil(7);
     drawing(html! {
         @for (index, &p) in histogram.bins.iter().enumerate() {
             @let (low, high) = histogram.values(index);
-            @let (x, height) = (MARGIN + step * index as f64, HEIGHT * p / histogram.tallest());
+            @let (x, height) = (left + step * index as f64, HEIGHT * p / histogram.tallest());
             @let is_tail = (high as f64) < reading.interval.0 || low as f64 > reading.interval.1;
             rect.bar.tail[is_tail] x=(pixel(x)) y=(pixel(HEIGHT - height)) width=(pixel(step * 0.88)) height=(pixel(height)) {
                 title { (low) @if high > low { " to " (high) } ": " (probability(p)) }

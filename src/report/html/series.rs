@@ -34,7 +34,7 @@ pub struct Series {
 pub enum Mark {
     /// Bars that add up.
     Counts,
-    /// The same, drawn as an outline over them.
+    /// The same, for the likeliest path: ticks under them.
     Picks,
     /// Bars of which the tallest stands for all.
     Peaks,
@@ -42,6 +42,8 @@ pub enum Mark {
     Area,
     /// A value that holds until the next.
     Steps,
+    /// The same for the likeliest path, which is drawn only close up.
+    Path,
     Band,
     Dots,
 }
@@ -88,13 +90,19 @@ impl Series {
         let (value, reach) = match self.mark {
             Mark::Counts | Mark::Picks => (sum, 0.0),
             Mark::Peaks => (high, 0.0),
-            Mark::Area | Mark::Steps => (sum / close.len() as f64, 0.0),
+            Mark::Area | Mark::Steps | Mark::Path => (time_average(close), 0.0),
             Mark::Band | Mark::Dots => ((low + high) / 2.0, (high - low) / 2.0),
         };
         self.times.push(digits(last.time, 3 + (last.time / grain).max(1.0).log10() as usize));
         self.values.push(digits(value, if matches!(self.mark, Mark::Band | Mark::Dots) { 6 } else { 3 }));
         self.reaches.push(digits(reach, 3));
     }
+}
+
+fn time_average(points: &[Point]) -> f64 {
+    let (first, last) = (points[0], points[points.len() - 1]);
+    let area: f64 = points.windows(2).map(|pair| pair[0].value * (pair[1].time - pair[0].time)).sum();
+    if last.time > first.time { area / (last.time - first.time) } else { last.value }
 }
 
 /// Rounds to `count` digits, which keeps the page small.

@@ -1,20 +1,23 @@
 // Draws each timeline of the page from the JSON inside it. The types are those of series.rs.
 
 /**
- * @typedef {"counts" | "picks" | "peaks" | "area" | "steps" | "band" | "dots"} Mark
+ * @typedef {"counts" | "picks" | "peaks" | "area" | "steps" | "path" | "band" | "dots"} Mark
  * @typedef {{label: string, mark: Mark, times: number[], values: number[], reaches: number[]}} Series
  * @typedef {{name: string, series: Series[]}} Lane
  * @typedef {{title: string, height: number, lanes: Lane[]}} Group
  * @typedef {{origin: number, scale: number, is_calendar: boolean}} Axis
- * @typedef {{axis: Axis, end: number, holds: boolean, groups: Group[]}} Data
+ * @typedef {{axis: Axis, end: number, holds: boolean, unit: string, rows: Series, groups: Group[]}} Data
  * @typedef {{x: number, value: number, low: number, high: number}} Point
  * @typedef {{lane: Lane, top: number, height: number, points: Point[][]}} Strip
  */
 
 const WIDTH = 1060;
 const LEFT = 170;
-const RIGHT = WIDTH - 12;
+const RIGHT = WIDTH - 8;
 const BAR = 2;
+const WIDE_BAR = 6;
+/** A view with more rows of the log than this is crowded. */
+const MOST_ROWS = 300;
 const SECOND = 1000;
 const DAY = 86400 * SECOND;
 const CLOCK_STEPS = [1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 21600, 43200];
@@ -63,33 +66,66 @@ function timeText(axis, position, step) {
 }
 
 /**
- * The points in view and one to each side, with those merged that would be drawn over each other.
+ * The points in view; for a line, also one to each side.
  * @param {Series} series
  * @param {(time: number) => number} toX
+ * @returns {Point[]}
  */
-function visible({ mark, times, values, reaches }, toX) {
+function inView({ mark, times, values, reaches }, toX) {
+  const margin = isBars(mark) || mark === "dots" ? 0 : 1;
+  return times.flatMap((time, index) => {
+    if (toX(times[index + margin]) < LEFT || toX(times[index - margin]) > RIGHT + 1) return [];
+    const [value, reach] = [values[index], reaches[index] ?? 0];
+    return [{ x: toX(time), value, low: value - reach, high: value + reach }];
+  });
+}
+
+/**
+ * One point for all those in a cell of this width.
+ * @param {Mark} mark
+ * @param {Point[]} points
+ * @param {number} width
+ */
+function merge(mark, points, width) {
   /** @type {Point[]} */
-  const points = [];
-  const cell = (/** @type {number} */ x) => Math.floor(x / (isBars(mark) ? BAR : 1));
-  let count = 0;
-  times.forEach((time, index) => {
-    const [x, value, reach] = [toX(time), values[index], reaches[index] ?? 0];
-    const isOutside = isBars(mark) || mark === "dots" ? x < LEFT || x > RIGHT + 1 : toX(times[index + 1]) < LEFT || toX(times[index - 1]) > RIGHT;
-    if (isOutside) return;
-    const last = points.at(-1);
-    if (!last || cell(last.x) !== cell(x)) {
-      points.push({ x, value, low: value - reach, high: value + reach });
-      count = 1;
+  const merged = [];
+  const cell = (/** @type {Point} */ point) => Math.floor((Math.min(point.x, RIGHT - 0.01) - LEFT) / width);
+  let weight = 0;
+  points.forEach((point, index) => {
+    const last = merged.at(-1);
+    const lasts = (points[index + 1] ?? point).x - point.x + Number.EPSILON;
+    if (!last || cell(last) !== cell(point)) {
+      merged.push({ ...point, x: isBars(mark) ? LEFT + cell(point) * width : point.x });
+      weight = lasts;
     } else if (mark === "dots" || mark === "band") {
-      [last.low, last.high] = [Math.min(last.low, value - reach), Math.max(last.high, value + reach)];
+      [last.low, last.high] = [Math.min(last.low, point.low), Math.max(last.high, point.high)];
       last.value = (last.low + last.high) / 2;
     } else {
-      const mean = last.value + (value - last.value) / ++count;
-      last.value = mark === "peaks" ? Math.max(last.value, value) : isBars(mark) ? last.value + value : mean;
+      weight += lasts;
+      const mean = last.value + ((point.value - last.value) * lasts) / weight;
+      last.value = mark === "peaks" ? Math.max(last.value, point.value) : isBars(mark) ? last.value + point.value : mean;
       last.low = last.high = last.value;
     }
   });
-  return points;
+  return merged;
+}
+
+/**
+ * The points to draw. In a crowded view, bars and areas are merged more widely, and a path would be a blur.
+ * @param {Series} series
+ * @param {(time: number) => number} toX
+ * @param {boolean} isCrowded
+ */
+function visible(series, toX, isCrowded) {
+  const { mark } = series;
+  if (isCrowded && (mark === "picks" || mark === "path")) return [];
+  const width = isBars(mark) ? barWidth(isCrowded) : isCrowded && mark === "area" ? WIDE_BAR : 1;
+  return merge(mark, inView(series, toX), width);
+}
+
+/** @param {boolean} isCrowded */
+function barWidth(isCrowded) {
+  return isCrowded ? WIDE_BAR : BAR;
 }
 
 /**
@@ -112,22 +148,22 @@ function range({ lane, points }) {
  * @param {Mark} mark
  * @param {Point[]} points
  * @param {(value: number) => number} toY
- * @param {boolean} holds whether an area keeps its value until the next point
+ * @param {{holds: boolean, bar: number}} look whether an area keeps its value until the next point; a bar's width
  */
-function outline(mark, points, toY, holds) {
+function outline(mark, points, toY, { holds, bar }) {
   const each = (/** @type {(point: Point) => string} */ part) => points.map(part).join("");
-  const left = (/** @type {number} */ x) => Math.floor(x / BAR) * BAR;
   if (points.length === 0) return "";
   const [first, steps] = [points[0], `${each((it) => `H${it.x}V${toY(it.value)}`)}H${RIGHT}`];
   switch (mark) {
     case "counts":
     case "peaks":
-      return each((it) => `M${left(it.x)} ${toY(0)}V${toY(it.value)}h${BAR}V${toY(0)}Z`);
+      return each((it) => `M${it.x} ${toY(0)}V${toY(it.value)}h${bar}V${toY(0)}Z`);
     case "picks":
-      return each((it) => `M${left(it.x)} ${toY(0) + 1}v3h${BAR}v-3Z`);
+      return each((it) => `M${it.x} ${toY(0) + 1}v3h${bar}v-3Z`);
     case "dots":
       return each((it) => `M${it.x} ${toY(it.low)}V${toY(it.high)}`);
     case "steps":
+    case "path":
       return `M${first.x} ${toY(first.value)}${steps}`;
     case "area":
       return `M${first.x} ${toY(0)}${holds ? steps : each((it) => `L${it.x} ${toY(it.value)}`)}V${toY(0)}Z`;
@@ -146,9 +182,9 @@ function outline(mark, points, toY, holds) {
  * @param {boolean} holds
  */
 function pointAt(mark, points, x, holds) {
-  if (mark === "steps" || (mark === "area" && holds)) return points.filter((it) => it.x <= x).at(-1);
+  if (mark === "steps" || mark === "path" || (mark === "area" && holds)) return points.filter((it) => it.x <= x).at(-1);
   const nearest = [...points].sort((a, b) => Math.abs(a.x - x) - Math.abs(b.x - x)).at(0);
-  return mark === "area" || mark === "band" || (nearest && Math.abs(nearest.x - x) <= 3 * BAR) ? nearest : undefined;
+  return mark === "area" || mark === "band" || (nearest && Math.abs(nearest.x - x) <= WIDE_BAR) ? nearest : undefined;
 }
 
 class Timeline {
@@ -157,16 +193,20 @@ class Timeline {
    * @param {Data} data
    */
   constructor(host, data) {
+    this.host = host;
     this.data = data;
-    this.svg = add(host, "svg", { role: "img", "aria-label": "Timeline" });
+    this.isCrowded = false;
+    const canvas = host.appendChild(Object.assign(document.createElement("div"), { className: "canvas" }));
+    this.svg = add(canvas, "svg", { role: "img", "aria-label": "Timeline" });
     this.drawing = add(this.svg, "g", {});
     this.cursor = add(this.svg, "rect", { class: "cursor", height: "100%" });
-    this.tooltip = host.appendChild(Object.assign(document.createElement("div"), { className: "tooltip", hidden: true }));
+    this.tooltip = canvas.appendChild(Object.assign(document.createElement("div"), { className: "tooltip", hidden: true }));
     /** @type {Strip[]} */
     this.strips = [];
     /** @type {number | undefined} */
     this.dragStart = undefined;
-    [this.from, this.to] = [0, data.end || 1];
+    this.from = 0;
+    this.to = data.end || 1;
     this.draw();
     this.svg.addEventListener("pointerdown", (event) => this.press(event));
     this.svg.addEventListener("pointermove", (event) => this.hover(event));
@@ -188,12 +228,15 @@ class Timeline {
   draw() {
     this.drawing.replaceChildren();
     this.strips = [];
+    const toX = (/** @type {number} */ time) => this.toX(time);
+    this.isCrowded = inView(this.data.rows, toX).reduce((sum, point) => sum + point.value, 0) > MOST_ROWS;
+    this.host.classList.toggle("crowded", this.isCrowded);
     let top = 16;
     for (const { title, height, lanes } of this.data.groups) {
       add(this.drawing, "text", { class: "title", x: LEFT, y: top + 18 }, title);
       top += 25;
       for (const lane of lanes) {
-        const points = lane.series.map((series) => visible(series, (time) => this.toX(time)));
+        const points = lane.series.map((series) => visible(series, toX, this.isCrowded));
         this.drawStrip({ lane, top, height, points });
         top += height + 7;
       }
@@ -208,15 +251,16 @@ class Timeline {
     const [low, high] = range(strip);
     const toY = (/** @type {number} */ value) => top + height - (height * (value - low)) / (high - low);
     const name = lane.name.length > 21 ? `${lane.name.slice(0, 9)}…${lane.name.slice(-11)}` : lane.name;
-    add(this.drawing, "rect", { class: "lane", x: LEFT, y: top, width: RIGHT - LEFT + BAR, height });
+    add(this.drawing, "rect", { class: "lane", x: LEFT, y: top, width: RIGHT - LEFT, height });
     add(this.drawing, "text", { class: "name", x: 0, y: top + height / 2 + 4 }, name);
     const scale = { class: "scale", x: LEFT - 5, "text-anchor": "end" };
     add(this.drawing, "text", { ...scale, y: top + 8 }, brief(high, 6));
     if (height > 30) add(this.drawing, "text", { ...scale, y: top + height }, brief(low, 6));
-    const box = { x: LEFT, y: top - 2, width: RIGHT - LEFT + BAR, height: height + 7 };
+    const box = { x: LEFT, y: top - 2, width: RIGHT - LEFT, height: height + 7 };
     const clip = add(this.drawing, "svg", { ...box, viewBox: Object.values(box).join(" ") });
+    const look = { holds: this.data.holds, bar: barWidth(this.isCrowded) };
     lane.series.forEach(({ mark }, index) => {
-      add(clip, "path", { class: mark, d: outline(mark, points[index], toY, this.data.holds) });
+      add(clip, "path", { class: mark, d: outline(mark, points[index], toY, look) });
       const line = points[index].map((it) => `${it.x},${toY(it.value)}`);
       if (mark === "band") add(clip, "polyline", { class: "mean", points: line.join(" ") });
     });
@@ -230,6 +274,7 @@ class Timeline {
     const least = (last - first) / (axis.is_calendar ? 6 : 10);
     const clockStep = CLOCK_STEPS.map((step) => step * SECOND).find((step) => step >= least) ?? DAY * roundStep(Math.max(1, least / DAY));
     const step = axis.is_calendar && least > SECOND / 2 ? clockStep : roundStep(least);
+    if (!axis.is_calendar) add(this.drawing, "text", { x: 0, y: 10 }, this.data.unit);
     for (let tick = Math.ceil(first / step); tick * step <= last; tick++) {
       const x = this.toX((tick * step - axis.origin) / axis.scale);
       const anchor = x > WIDTH - 50 ? "end" : "middle";
@@ -310,5 +355,5 @@ class Timeline {
 }
 
 for (const host of document.querySelectorAll("div.timeline")) {
-  if (host instanceof HTMLElement) new Timeline(host, JSON.parse(host.textContent ?? ""));
+  if (host instanceof HTMLElement) new Timeline(host, JSON.parse(host.querySelector("script")?.textContent ?? ""));
 }

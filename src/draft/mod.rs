@@ -1,0 +1,192 @@
+//! From a log to a first model: its symbols, its `log` block, and the simplest net that could have written it.
+
+mod roles;
+
+use crate::trace::{self, Source, Survey, SurveyedColumn};
+use roles::{Roles, TimeKind};
+use std::collections::BTreeSet;
+
+/// More spellings than this are left to a symbol declared as `else`.
+const MOST_SYMBOLS: usize = 60;
+
+/// The text of a model that reads `log`, or `None` if no column of it can be the time.
+/// `options` may name the columns of the time, the symbol and the trace.
+pub fn draft(log: Source, options: &trace::Options) -> Result<Option<String>, trace::Error> {
+    let (name, survey) = (log.name.clone(), Survey::of(log)?);
+    Ok(Roles::guess(&survey, options).map(|roles| Draft::new(&survey, roles).text(&name)))
+}
+
+struct Draft<'a> {
+    survey: &'a Survey,
+    roles: Roles<'a>,
+    /// The names given out so far.
+    names: BTreeSet<String>,
+    /// The lines of the `log` block.
+    layout: Vec<String>,
+}
+
+impl<'a> Draft<'a> {
+    fn new(survey: &'a Survey, roles: Roles<'a>) -> Draft<'a> {
+        let taken = "and or not case else true false now none silent hour weekday gap event events time symbol by where ignore every";
+        Draft { survey, roles, names: taken.split(' ').map(String::from).collect(), layout: Vec::new() }
+    }
+
+    fn text(mut self, file: &str) -> String {
+        let mut parts = vec![self.heading(file)];
+        let (unit, gap) = self.time();
+        parts.extend(unit.map(|unit| format!("time in {unit}")));
+        if let Some(by) = self.roles.by {
+            self.layout.push(format!("by {}", string(&by.header)));
+        }
+        let has_events = self.roles.symbol.is_some()
+            || self.roles.measured.is_empty()
+            || self.roles.kind == TimeKind::Gaps;
+        if has_events {
+            parts.extend(self.events(gap));
+        }
+        parts.extend(self.measurements(has_events));
+        if !self.layout.is_empty() {
+            parts.push(format!("log {{\n  {}\n}}", self.layout.join("\n  ")));
+        }
+        parts.join("\n\n") + "\n"
+    }
+
+    fn heading(&self, file: &str) -> String {
+        let mut heading = format!(
+            "//! Drafted from {}. It has no hidden state yet: add places and transitions.",
+            comment(file)
+        );
+        if self.roles.kind == (TimeKind::Numbers { begins_late: true }) {
+            heading += "\n//! The log does not begin near time 0, so read it with `--start first`.";
+        }
+        heading
+    }
+
+    /// The model's unit, if the log has one, and the mean gap between rows in it.
+    fn time(&mut self) -> (Option<&'static str>, f64) {
+        let (form, seconds) = match self.roles.kind {
+            TimeKind::Numbers { .. } => ("", None),
+            TimeKind::Gaps => (" gaps", None),
+            TimeKind::Stamps => ("", Some(1.0)),
+            TimeKind::Epoch { is_in_ms: false } => (" epoch seconds", Some(1.0)),
+            TimeKind::Epoch { is_in_ms: true } => (" epoch ms", Some(1e-3)),
+        };
+        let header = if self.survey.has_header { &self.roles.time.header } else { "time" };
+        if header != "time" || !form.is_empty() {
+            self.layout.push(format!("time {}{form}", string(header)));
+        }
+        let Some(gap) = seconds.map(|seconds| seconds * self.roles.mean_gap()) else {
+            return (None, self.roles.mean_gap());
+        };
+        let units = [("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0)];
+        let (unit, length) = units.into_iter().find(|unit| gap >= unit.1).unwrap_or(("seconds", 1.0));
+        (Some(unit), gap / length)
+    }
+
+    /// The symbols, and one transition that emits them as often as the log has them.
+    fn events(&mut self, gap: f64) -> [String; 4] {
+        let (declarations, emission) =
+            self.roles.symbol.and_then(|column| self.symbols(column)).unwrap_or_else(|| {
+                self.layout.push("every row Event".into());
+                ("symbol Event".into(), "Event".into())
+            });
+        [
+            declarations,
+            format!("param gap: duration = {}", number(gap)),
+            format!("transition event\n  after exponential(mean: gap)\n  emit {emission}"),
+            "sensor events = count(event)".into(),
+        ]
+    }
+
+    fn symbols(&mut self, column: &SurveyedColumn) -> Option<(String, String)> {
+        let (timed, untimed) = self.roles.spellings(column);
+        let mut symbols: Vec<(String, String, usize)> = Vec::new();
+        for &(spelling, count) in timed.iter().take(MOST_SYMBOLS) {
+            let name = self.name(spelling, true);
+            let declaration =
+                if name == spelling { name.clone() } else { format!("{name} = {}", string(spelling)) };
+            symbols.push((name, declaration, count));
+        }
+        if timed.len() > MOST_SYMBOLS || self.survey.is_cut {
+            let name = self.name("Other", true);
+            let count = timed.iter().skip(MOST_SYMBOLS).map(|rare| rare.1).sum::<usize>().max(1);
+            symbols.push((name.clone(), format!("{name} = else"), count));
+        }
+        let declarations: Vec<String> = symbols.iter().map(|symbol| format!("symbol {}", symbol.1)).collect();
+        let total: usize = symbols.iter().map(|symbol| symbol.2).sum();
+        let ((commonest, ..), others) = symbols.split_first()?;
+        if self.survey.has_header && column.header != "symbol" {
+            self.layout.push(format!("symbol {}", string(&column.header)));
+        }
+        self.layout
+            .extend(untimed.iter().take(MOST_SYMBOLS).map(|spelling| format!("ignore {}", string(spelling))));
+        let shares = others
+            .iter()
+            .map(|(name, _, count)| format!("{name}: {}, ", number(*count as f64 / total as f64)));
+        let emission = if others.is_empty() {
+            commonest.clone()
+        } else {
+            format!("{{ {}{commonest}: else }}", shares.collect::<String>())
+        };
+        Some((declarations.join("\n"), emission))
+    }
+
+    /// A line for each column of numbers. Beside events they are only offered, as comments.
+    fn measurements(&mut self, are_offered: bool) -> Option<String> {
+        let are_offered = are_offered && self.survey.has_header;
+        let prefix = if are_offered { "// " } else { "" };
+        let mut lines = Vec::from_iter(
+            are_offered.then(|| "// Columns of numbers that the model could explain too:".to_string()),
+        );
+        for column in self.roles.measured.clone() {
+            let name = self.name(&column.header, false);
+            let (mean, sd) = moments(column, self.roles.time);
+            lines.push(format!("{prefix}observe {name} ~ normal({}, {})", number(mean), number(sd)));
+            if self.survey.has_header && name != column.header.to_lowercase().replace(' ', "_") {
+                self.layout.push(format!("{prefix}{name} = {}", string(&column.header)));
+            }
+        }
+        (!self.roles.measured.is_empty()).then(|| lines.join("\n"))
+    }
+
+    /// A fresh name from the words of `text`: `LikeThis` for a symbol, and otherwise `like_this`.
+    fn name(&mut self, text: &str, is_symbol: bool) -> String {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6);
+        let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
+        let mut stem = match is_symbol {
+            true => words.map(capital).collect(),
+            false => words.map(str::to_lowercase).collect::<Vec<_>>().join("_"),
+        };
+        if !stem.starts_with(char::is_alphabetic) {
+            stem.insert_str(0, if is_symbol { "S" } else { "value" });
+        }
+        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let name = [stem.clone()].into_iter().chain(numbered).find(|name| !self.names.contains(name));
+        self.names.extend(name.clone());
+        name.unwrap_or(stem)
+    }
+}
+
+/// The mean and a spread above zero, over the rows that have a time.
+fn moments(column: &SurveyedColumn, time: &SurveyedColumn) -> (f64, f64) {
+    let timed = || column.values.iter().flatten().zip(&time.cells).filter(|(_, time)| time.is_some());
+    let values = || timed().map(|(value, _)| value).filter(|value| !value.is_nan());
+    let count = values().count().max(1) as f64;
+    let mean = values().sum::<f64>() / count;
+    let sd = (values().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+    (mean, if sd > 0.0 { sd } else { 1.0 })
+}
+
+/// A number to three digits.
+fn number(value: f64) -> String {
+    format!("{value:.2e}").parse().unwrap_or(value).to_string()
+}
+
+fn string(text: &str) -> String {
+    format!("\"{}\"", comment(text).replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// The text on one line. The reader takes a space for any run of white space.
+fn comment(text: &str) -> String {
+    text.replace(['\r', '\n'], " ")
+}

@@ -1,0 +1,170 @@
+//! Which column of a table is the time, which the symbol, and which tells the traces apart.
+
+use crate::trace::{Options, Survey, SurveyedColumn, epoch_unit, fold};
+use foldhash::HashMap;
+
+const TRACE_HEADERS: &[&str] =
+    &["case id", "case", "case:concept:name", "trace", "id", "patient", "subject", "session", "run"];
+const SYMBOL_HEADERS: &[&str] = &["symbol", "activity", "concept:name", "event", "event type", "action"];
+/// Parts of headers, the most telling first.
+const TIME_WORDS: &[&str] = &["complete", "end", "time", "date"];
+const GAP_WORDS: &[&str] = &["wait", "gap", "interval", "interarrival"];
+
+pub struct Roles<'a> {
+    pub time: &'a SurveyedColumn,
+    pub kind: TimeKind,
+    pub by: Option<&'a SurveyedColumn>,
+    pub symbol: Option<&'a SurveyedColumn>,
+    /// The other columns of numbers.
+    pub measured: Vec<&'a SurveyedColumn>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TimeKind {
+    Numbers { begins_late: bool },
+    Gaps,
+    Stamps,
+    Epoch { is_in_ms: bool },
+}
+
+impl<'a> Roles<'a> {
+    pub fn guess(survey: &'a Survey, options: &Options) -> Option<Roles<'a>> {
+        let columns = || survey.columns.iter();
+        let headed = |header: &str| columns().find(|column| key(&column.header) == key(header));
+        let told = |name: &str| options.headers.iter().find(|it| it.0 == name).and_then(|it| headed(&it.1));
+        let usual_by =
+            || TRACE_HEADERS.iter().filter_map(|header| headed(header)).find(|column| has_groups(column));
+        let by = options.by.as_deref().and_then(headed).or_else(usual_by);
+        let time = told("time")
+            .or_else(|| headed("time"))
+            .filter(|it| it.values.is_some())
+            .or_else(|| find_time(survey, by))?;
+        let others = || {
+            columns().filter(|column| {
+                !std::ptr::eq(*column, time) && by.is_none_or(|by| !std::ptr::eq(*column, by))
+            })
+        };
+        let symbol = told("symbol")
+            .or_else(|| SYMBOL_HEADERS.iter().find_map(|header| headed(header)))
+            .or_else(|| {
+                others().find(|column| column.values.is_none() && (has_groups(column) || !survey.has_header))
+            });
+        let is_measured = |column: &&SurveyedColumn| {
+            column.values.is_some()
+                && !column.has_stamps
+                && !counts_rows(column)
+                && symbol.is_none_or(|it| !std::ptr::eq(*column, it))
+        };
+        let mut roles = Roles {
+            time,
+            kind: TimeKind::Stamps,
+            by,
+            symbol,
+            measured: others().filter(is_measured).collect(),
+        };
+        roles.kind = roles.time_kind();
+        Some(roles)
+    }
+
+    fn time_kind(&self) -> TimeKind {
+        let first = values(self.time).fold(f64::INFINITY, f64::min);
+        match epoch_unit(first) {
+            _ if self.time.has_stamps => TimeKind::Stamps,
+            _ if mentions(self.time, GAP_WORDS).is_some() && !is_ordered(self.time, self.by) => {
+                TimeKind::Gaps
+            }
+            Some(unit) => TimeKind::Epoch { is_in_ms: unit == "ms" },
+            None => TimeKind::Numbers { begins_late: !(0.0..20.0 * self.mean_gap()).contains(&first) },
+        }
+    }
+
+    /// The mean time from a row to the next of its trace, or 1 if there is none.
+    pub fn mean_gap(&self) -> f64 {
+        let gaps: Vec<f64> = match self.kind {
+            TimeKind::Gaps => values(self.time).collect(),
+            _ => traces(self.time, self.by)
+                .into_iter()
+                .flat_map(|mut times| {
+                    times.sort_by(f64::total_cmp);
+                    (1..times.len()).map(move |index| times[index] - times[index - 1])
+                })
+                .collect(),
+        };
+        Some(gaps.iter().sum::<f64>() / gaps.len() as f64)
+            .filter(|mean| mean.is_normal() && *mean > 0.0)
+            .unwrap_or(1.0)
+    }
+
+    /// The spellings on rows with a time, the commonest first and with their counts; and those on no such row.
+    pub fn spellings<'c>(&self, column: &'c SurveyedColumn) -> (Vec<(&'c str, usize)>, Vec<&'c str>) {
+        let mut counts: HashMap<String, (&str, usize)> = HashMap::default();
+        for (cell, time) in column.cells.iter().zip(&self.time.cells) {
+            if let Some(cell) = cell {
+                counts.entry(fold(cell)).or_insert((cell, 0)).1 += usize::from(time.is_some());
+            }
+        }
+        let mut timed: Vec<_> = counts.into_values().collect();
+        timed.sort_by_key(|&(spelling, count)| (std::cmp::Reverse(count), spelling));
+        let untimed = timed.split_off(timed.partition_point(|it| it.1 > 0));
+        (timed, untimed.into_iter().map(|it| it.0).collect())
+    }
+}
+
+/// Stamps, or else numbers that only grow or only fall, or else numbers whose header speaks of time.
+fn find_time<'a>(survey: &'a Survey, by: Option<&SurveyedColumn>) -> Option<&'a SurveyedColumn> {
+    let rank = |column: &&SurveyedColumn| mentions(column, TIME_WORDS).unwrap_or(TIME_WORDS.len());
+    let stamps = survey.columns.iter().filter(|column| column.has_stamps);
+    let numbers = || {
+        survey.columns.iter().filter(|it| it.values.is_some() && by.is_none_or(|by| !std::ptr::eq(*it, by)))
+    };
+    let ordered = || {
+        numbers().filter(|it| is_ordered(it, by) && !(survey.has_header && counts_rows(it))).min_by_key(rank)
+    };
+    let named =
+        || numbers().find(|column| mentions(column, GAP_WORDS).or(mentions(column, TIME_WORDS)).is_some());
+    stamps.min_by_key(rank).or_else(ordered).or_else(named)
+}
+
+fn key(header: &str) -> String {
+    fold(&header.replace('_', " "))
+}
+
+/// The position of the first of `words` that the header holds.
+fn mentions(column: &SurveyedColumn, words: &[&str]) -> Option<usize> {
+    words.iter().position(|word| key(&column.header).contains(word))
+}
+
+fn values(column: &SurveyedColumn) -> impl Iterator<Item = f64> {
+    column.values.iter().flatten().copied().filter(|value| !value.is_nan())
+}
+
+/// Whether the column has more than one value, and its values repeat.
+fn has_groups(column: &SurveyedColumn) -> bool {
+    let distinct = column.cells.iter().flatten().collect::<foldhash::HashSet<_>>().len();
+    distinct > 1 && distinct < column.cells.iter().flatten().count()
+}
+
+fn counts_rows(column: &SurveyedColumn) -> bool {
+    values(column).next().is_some_and(|first| first <= 1.0)
+        && values(column).zip(values(column).skip(1)).all(|(a, b)| b == a + 1.0)
+}
+
+fn is_ordered(column: &SurveyedColumn, by: Option<&SurveyedColumn>) -> bool {
+    let traces = traces(column, by);
+    let (rises, falls) =
+        (traces.iter().all(|it| it.is_sorted()), traces.iter().all(|it| it.iter().rev().is_sorted()));
+    rises != falls
+}
+
+/// The column's values in each trace, in order of first appearance.
+fn traces(column: &SurveyedColumn, by: Option<&SurveyedColumn>) -> Vec<Vec<f64>> {
+    let (mut traces, mut index) = (Vec::new(), HashMap::default());
+    for (row, &value) in column.values.iter().flatten().enumerate().filter(|(_, value)| !value.is_nan()) {
+        let trace = *index.entry(by.map(|by| &by.cells[row])).or_insert_with(|| {
+            traces.push(Vec::new());
+            traces.len() - 1
+        });
+        traces[trace].push(value);
+    }
+    traces
+}
