@@ -32,6 +32,8 @@ pub mod draft;
 
 pub mod report;
 
+pub mod testing;
+
 pub mod lsp;
 
 pub mod cli;

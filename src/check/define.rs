@@ -70,7 +70,7 @@ impl<'a> Checker<'a> {
         let text = name.clone();
         match origin {
             Origin::Definition(definition) => {
-                let name = Name { text, doc: definition.doc.clone(), span: definition.head.name.span };
+                let name = Name { text, doc: definition.doc.to_string(), span: definition.head.name.span };
                 self.spend(name.doc.len() / 8)?;
                 self.define_body(entity, definition, name, scope)
             }

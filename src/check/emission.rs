@@ -20,9 +20,7 @@ impl<'a> Checker<'a> {
         }
         let law = self.law_or_symbol(&value, span)?;
         self.require_of_state(&law.distribution, span)?;
-        let (mut symbols, mut seen) = (Vec::new(), HashSet::default());
-        self.collect_symbols(&law.distribution, &mut symbols);
-        symbols.retain(|symbol| seen.insert(symbol.to_bits()));
+        let symbols = self.symbols_of(&law.distribution);
         self.spend(symbols.len() * (1 + law.extent.size / 8))?;
         let emission = |symbol: f64| Emission {
             symbol: (symbol != SILENT).then_some(symbol as SymbolId),
@@ -32,6 +30,14 @@ impl<'a> Checker<'a> {
         let is_kept =
             |emission: &Emission| emission.symbol.is_some() || emission.probability.as_number() != Some(0.0);
         Ok(symbols.into_iter().map(emission).filter(is_kept).collect())
+    }
+
+    /// Those that it may give, in the order of writing.
+    pub fn symbols_of(&self, distribution: &Distribution) -> Vec<f64> {
+        let (mut symbols, mut seen) = (Vec::new(), HashSet::default());
+        self.collect_symbols(distribution, &mut symbols);
+        symbols.retain(|symbol| seen.insert(symbol.to_bits()));
+        symbols
     }
 
     fn collect_symbols(&self, distribution: &Distribution, symbols: &mut Vec<f64>) {

@@ -6,6 +6,7 @@ use super::value::{Scalar, Sort};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::law::Law;
 use foldhash::HashMap;
+use std::sync::Arc;
 
 #[derive(Debug, Default)]
 pub struct Index {
@@ -20,7 +21,7 @@ pub struct Index {
 pub struct Named {
     pub text: String,
     pub kind: Kind,
-    pub doc: String,
+    pub doc: Arc<str>,
     /// Of the name where it is first declared.
     pub span: Span,
     /// Of its whole declaration.

@@ -82,7 +82,8 @@ impl<'a> Checker<'a> {
         else {
             return Ok(());
         };
-        let name = Name { text: name.clone(), doc: definition.doc.clone(), span: definition.head.name.span };
+        let name =
+            Name { text: name.clone(), doc: definition.doc.to_string(), span: definition.head.name.span };
         match (&definition.body, &value) {
             (Body::Place(Some(tokens)), _) => self.for_each_element(&value, tokens, scope, Self::set_tokens),
             (Body::Var { start, uncertain, rate }, _) => {

@@ -3,7 +3,7 @@
 use super::checker::{Checker, Lowered, all};
 use super::lower::said_twice;
 use super::scope::{Binding, MODEL, Origin, ScopeId, indexed_name};
-use super::value::Sort;
+use super::value::{SILENT, Sort};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expr::Leaf;
 use crate::net::{CellKind, Column, ColumnId, Distribution, Measurement, Name, TransitionId};
@@ -15,7 +15,7 @@ impl<'a> Checker<'a> {
     pub fn measurement(
         &mut self,
         written: &'a syntax::Measurement,
-        observed: Option<&String>,
+        observed: Option<&str>,
         scope: ScopeId,
     ) -> Lowered<Measurement> {
         let (word, span) = (&written.column.name, written.law.span);
@@ -23,12 +23,18 @@ impl<'a> Checker<'a> {
         let text = format!("{prefix}{}", word.text);
         let text = indexed_name(&text, &self.indices(&written.column.indices, scope)?);
         let law = self.law(&written.law, scope);
-        let name = Name { text, doc: observed.cloned().unwrap_or_default(), span: word.span };
+        let name = Name { text, doc: observed.unwrap_or_default().to_owned(), span: word.span };
         // The column is made whatever became of its law, so that the `log` block can name it.
         let column =
             self.column(name, law.as_ref().map_or(Sort::Real, |law| law.sort).into(), observed.is_some());
         let (law, column) = (law?, column?);
         self.require_of_state(&law.distribution, span)?;
+        if law.sort == Sort::Symbol && self.symbols_of(&law.distribution).contains(&SILENT) {
+            let mistake = Diagnostic::new(Code::Type, span, "a cell cannot hold `silent`");
+            return self.fail(
+                mistake.help("declare a symbol for that result; an empty cell means \"not measured\""),
+            );
+        }
         Ok(Measurement { column, law: law.distribution.clone(), span: word.span.to(span) })
     }
 

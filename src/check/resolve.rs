@@ -12,6 +12,7 @@ use crate::syntax::{
     Binder, Body, Declaration, Definition, Expression, Form, Operator, Parameter, Part, Word,
 };
 use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
 
 /// Each costs a search through all names.
 const MAX_SUGGESTIONS: usize = 100;
@@ -76,13 +77,13 @@ enum Role {
 struct Link<'a>(usize, Vec<&'a str>);
 
 impl<'a> Resolver<'a> {
-    fn add(&mut self, word: &'a Word, kind: Kind, doc: &str, declaration: Span) -> usize {
+    fn add(&mut self, word: &'a Word, kind: Kind, doc: &Arc<str>, declaration: Span) -> usize {
         let frame = self.frames.last_mut().expect("a frame is open");
         if let Some(&first) = frame.names.get(word.text.as_str()) {
             self.index.uses.push((word.span, first));
             return first;
         }
-        let (id, text, doc) = (self.index.names.len(), word.text.clone(), doc.to_owned());
+        let (id, text, doc) = (self.index.names.len(), word.text.clone(), doc.clone());
         frame.names.insert(&word.text, id);
         self.members.extend(frame.owner.map(|owner| ((owner, word.text.as_str()), id)));
         let (visible, owner) = (frame.visible, frame.owner);
@@ -188,7 +189,8 @@ impl<'a> Resolver<'a> {
     fn bind(&mut self, binder: &'a Binder, visible: Span) {
         let link = self.expression(&binder.values, Role::Value);
         self.open(visible, None);
-        let id = self.add(&binder.name, Kind::Counter, "", binder.name.span.to(binder.values.span));
+        let id =
+            self.add(&binder.name, Kind::Counter, &Arc::default(), binder.name.span.to(binder.values.span));
         self.follows.extend(link.map(|link| (id, link)));
     }
 
@@ -334,6 +336,9 @@ impl<'a> Resolver<'a> {
             (Role::Param, ..) => {
                 mistake.help(format!("declare it, as in `param {name}: real = 0.5`")).suggest(name, declared)
             }
+            (Role::Expectation, ..) => mistake
+                .help("name a sensor, `log_likelihood`, `rows` or `states`")
+                .suggest(name, declared.chain(TOTALS.map(|(total, _)| total))),
             (Role::Component, ..) => mistake
                 .help(format!("declare it with `component {name}() {{ ... }}`"))
                 .suggest(name, declared),

@@ -271,7 +271,7 @@ impl<'a> Checker<'a> {
                 );
             });
             self.net.scenarios.push(Scenario {
-                name: Name { text: name.text.clone(), doc: doc.clone(), span: name.span },
+                name: Name { text: name.text.clone(), doc: doc.to_string(), span: name.span },
                 prior: 0.0,
             });
         }

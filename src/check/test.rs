@@ -35,7 +35,7 @@ pub enum TestTrace {
 }
 
 /// The options after `simulate` or `snapshot`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Run {
     pub until: Option<f64>,
     pub every: Option<f64>,
@@ -52,6 +52,8 @@ pub struct Expectation {
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub analysis: String,
+    /// The analysis with its options, as they are written.
+    pub words: String,
     pub run: Run,
 }
 
@@ -72,6 +74,8 @@ pub enum Statistic {
     /// The ends of the interval.
     Low,
     High,
+    /// The probability that a `first` does not happen.
+    Never,
     /// The probability of this position in `which`.
     Chance(usize),
 }
@@ -153,8 +157,12 @@ impl<'a> Checker<'a> {
                             .suggest(&analysis.text, SNAPSHOTS),
                     );
                 }
+                let words =
+                    self.text(analysis.span.to(span)).split_whitespace().collect::<Vec<_>>().join(" ");
+                test.snapshots.retain(|other| other.words != words);
                 test.snapshots.push(Snapshot {
                     analysis: analysis.text.clone(),
+                    words,
                     run: self.run_options(&analysis.text, options, span)?,
                 });
             }
@@ -169,7 +177,7 @@ impl<'a> Checker<'a> {
     }
 
     fn run_options(&mut self, analysis: &str, options: &'a [(Word, Expression)], span: Span) -> Lowered<Run> {
-        let mut run = Run::default();
+        let mut run = Run { until: None, every: None, events: None, seed: 1 };
         for (option, value) in options {
             let what = format!("`{}`", option.text);
             match option.text.as_str() {
@@ -277,6 +285,7 @@ impl<'a> Checker<'a> {
                 ("sd", Statistic::Sd),
                 ("low", Statistic::Low),
                 ("high", Statistic::High),
+                ("never", Statistic::Never),
             ],
         }
     }

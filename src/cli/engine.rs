@@ -41,11 +41,16 @@ pub struct EngineOptions {
     exact: bool,
 }
 
+/// Without a number, there is one for each core.
+pub fn start_threads(jobs: Option<u16>) -> Result {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
+    pool.build_global().map_err(|error| Message::error(format!("cannot start threads: {error}")).into())
+}
+
 impl EngineOptions {
     /// Call this before anything runs in parallel.
     pub fn start_threads(&self) -> Result {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, usize::from));
-        pool.build_global().map_err(|error| Message::error(format!("cannot start threads: {error}")).into())
+        start_threads(self.jobs)
     }
 
     /// `rows_done` counts the rows that analyses with these settings pass.

@@ -12,6 +12,7 @@ mod logs;
 mod model;
 mod output;
 mod progress;
+mod search;
 mod times;
 
 use clap::Parser;

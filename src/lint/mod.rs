@@ -6,7 +6,7 @@ mod growth;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Census, Model};
-use crate::net::{Distribution, Family, Net, Race, Timing, TransitionId};
+use crate::net::{Distribution, Family, Net, Race, Timing, Transition, TransitionId};
 use foldhash::HashMap;
 
 /// The share of a duration's law that may be cut off at zero without a word.
@@ -17,9 +17,17 @@ const TOLERATED_CUT: f64 = 0.01;
 pub fn warnings(model: &Model, census: &Census) -> Vec<Diagnostic> {
     let net = model.net();
     let mut warnings = dead::warnings(net, census);
-    warnings.extend((0..net.transitions.len()).filter_map(|id| cut_off(net, id)));
+    let scope = Scope { params: &net.param_values(), ..Scope::default() };
+    warnings.extend(net.transitions.iter().filter_map(|transition| cut_off(transition, &scope)));
+    let mut takers = vec![0; net.places.len()];
+    net.transitions
+        .iter()
+        .flat_map(|transition| &transition.takes)
+        .for_each(|&(place, _)| takers[place] += 1);
     warnings.extend(
-        in_every_copy(net, |id| is_age_needless(net, census, id)).into_iter().map(|id| needless_age(net, id)),
+        in_every_copy(net, |id| is_age_needless(net, census, &takers, id))
+            .into_iter()
+            .map(|id| needless_age(net, id)),
     );
     if census.states.is_none() {
         warnings.extend(growth::warnings(net, model.counters()));
@@ -40,21 +48,19 @@ fn in_every_copy(net: &Net, holds: impl Fn(TransitionId) -> bool) -> Vec<Transit
     (0..net.transitions.len()).filter(|&id| always[&net.transitions[id].name.span]).collect()
 }
 
-fn cut_off(net: &Net, id: TransitionId) -> Option<Diagnostic> {
-    let transition = &net.transitions[id];
+fn cut_off(transition: &Transition, scope: &Scope) -> Option<Diagnostic> {
     let Timing::Timed { delay, .. } = &transition.timing else { return None };
     if is_exponential(delay) || delay.reads(&|leaf| !matches!(leaf, Leaf::Param(_))) {
         return None;
     }
-    let scope = Scope { params: &net.param_values(), ..Scope::default() };
-    let law = delay.law(&scope).ok()?;
+    let law = delay.law(scope).ok()?;
     let below = Some(law.cdf(-f64::MIN_POSITIVE)).filter(|&below| below > TOLERATED_CUT)?;
     let message = format!(
         "{:.1}% of the delay of `{}` lies below zero and is cut off, which raises its mean from {} to {}",
         100.0 * below,
         transition.name,
         digits(law.mean()),
-        digits(delay.delay(&scope).ok()?.mean()),
+        digits(delay.delay(scope).ok()?.mean()),
     );
     let help = match law.mean() > 0.0 {
         true => format!(
@@ -76,17 +82,15 @@ fn is_exponential(delay: &Distribution) -> bool {
     matches!(delay, Distribution::Family(Family::Exponential, _))
 }
 
-fn is_age_needless(net: &Net, census: &Census, id: TransitionId) -> bool {
+/// `takers` counts, for each place, the transitions that take from it.
+fn is_age_needless(net: &Net, census: &Census, takers: &[usize], id: TransitionId) -> bool {
     let transition = &net.transitions[id];
     let Timing::Timed { delay, race: Race::Age } = &transition.timing else { return false };
     // The census follows only the clocks whose age matters.
     if census.states.is_some() && !is_exponential(delay) {
         return census.fired[id] && !census.disabled[id];
     }
-    let is_input = |place| transition.takes.iter().any(|&(own, _)| own == place);
-    let mut others = net.transitions.iter().enumerate().filter(|&(other, _)| other != id);
-    transition.guard.as_number().is_some()
-        && !others.any(|(_, other)| other.takes.iter().any(|&(place, _)| is_input(place)))
+    transition.guard.as_number().is_some() && transition.takes.iter().all(|&(place, _)| takers[place] == 1)
 }
 
 fn needless_age(net: &Net, id: TransitionId) -> Diagnostic {

@@ -37,7 +37,7 @@ impl<'d> Cursor<'d> {
             [.., "param" | "input" | "const" | "let", _, ":"] => words(TYPES, ItemKind::TypeParameter),
             [path @ .., "."] => match self.resolve(path).map(|id| &self.names()[id]) {
                 Some(Named { kind: Kind::Sensor, .. }) => {
-                    words(["mean", "sd", "low", "high"], ItemKind::Property)
+                    words(["mean", "sd", "low", "high", "never"], ItemKind::Property)
                 }
                 name => self.members(name.and_then(|name| name.component)).map(item).collect(),
             },
@@ -134,7 +134,7 @@ fn item(name: &Named) -> CompletionItem {
         label: name.text.clone(),
         kind: Some(kind),
         detail: Some(name.kind.word().to_owned()),
-        documentation: (!name.doc.is_empty()).then(|| name.doc.clone().into()),
+        documentation: (!name.doc.is_empty()).then(|| name.doc.to_string().into()),
         ..CompletionItem::default()
     }
 }

@@ -28,7 +28,7 @@ pub fn hover(workspace: &mut Workspace, request: HoverParams) -> Answer<Option<H
 
 fn declared(document: &Document, name: &Named) -> Vec<String> {
     let summary = document.index().values.get(&name.span);
-    vec![code(&declaration(document, name)), name.doc.clone(), summary.map(describe).unwrap_or_default()]
+    vec![code(&declaration(document, name)), name.doc.to_string(), summary.map(describe).unwrap_or_default()]
 }
 
 /// The declaration's text, without a component's body.

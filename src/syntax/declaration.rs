@@ -2,6 +2,7 @@
 
 use super::grammar::{Builder, Pair, Parts, Rule};
 use super::tree::*;
+use std::sync::Arc;
 
 impl Builder<'_> {
     /// The declarations of a file, a component or a loop.
@@ -172,7 +173,7 @@ impl Builder<'_> {
         Action::Assign { target, operator, value: self.value(&mut parts) }
     }
 
-    fn statement(&mut self, rule: Rule, mut parts: Parts, doc: String) -> Statement {
+    fn statement(&mut self, rule: Rule, mut parts: Parts, doc: Arc<str>) -> Statement {
         match rule {
             Rule::time => Statement::Time(self.word(parts.get(Rule::name))),
             Rule::resolution => Statement::Resolution(self.value(&mut parts)),

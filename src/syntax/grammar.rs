@@ -3,6 +3,7 @@
 use super::{MAX_FILE_SIZE, MAX_NESTING, TokenKind, Tree, Word, tokens};
 use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 use pest::Parser;
+use std::sync::Arc;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/vss.pest"]
@@ -86,9 +87,10 @@ impl<'t> Builder<'t> {
     }
 
     /// The `///` comments that stand just before a span.
-    pub fn doc(&self, span: Span) -> String {
+    pub fn doc(&self, span: Span) -> Arc<str> {
         let index = |offset| self.tree.comments.partition_point(|comment| comment.start < offset);
         self.comment_text(&self.tree.comments[index(self.end_of_code(span.start))..index(span.start)], "///")
+            .into()
     }
 
     fn comment_text(&self, comments: &[Span], marker: &str) -> String {

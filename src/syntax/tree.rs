@@ -1,6 +1,7 @@
 //! The syntax tree.
 
 use crate::diagnostic::{Diagnostic, Span};
+use std::sync::Arc;
 
 /// All that was read from one file.
 #[derive(Debug, Default)]
@@ -33,8 +34,8 @@ pub enum Declaration {
 pub struct Definition {
     pub keyword: Word,
     pub head: Head,
-    /// The `///` comments.
-    pub doc: String,
+    /// The `///` comments, which the names of one `place` share.
+    pub doc: Arc<str>,
     pub body: Body,
     pub span: Span,
 }
@@ -91,7 +92,7 @@ pub struct TypeName {
 #[derive(Debug)]
 pub struct Parameter {
     pub name: Word,
-    pub doc: String,
+    pub doc: Arc<str>,
     pub annotation: TypeName,
     pub default: Option<Expression>,
 }
@@ -151,8 +152,8 @@ pub enum Statement {
     InitialTokens(Expression),
     InitialStart { steady: bool },
     InitialAges(Vec<Setting>),
-    Observe { doc: String, measurement: Measurement },
-    Scenario { name: Word, doc: String, prior: Option<Expression>, settings: Vec<Setting> },
+    Observe { doc: Arc<str>, measurement: Measurement },
+    Scenario { name: Word, doc: Arc<str>, prior: Option<Expression>, settings: Vec<Setting> },
     Log(Vec<(LogLine, Span)>),
     Test(Word, Vec<(TestLine, Span)>),
 }

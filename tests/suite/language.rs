@@ -178,6 +178,21 @@ fn a_byte_order_mark_and_other_line_ends_change_nothing() {
 }
 
 #[test]
+fn a_log_block_and_the_start_of_a_trace_are_lowered() {
+    let net = net(
+        r#"time in minutes  resolution 30 s  symbol Sale = "sale *", Other = else  place a, b  input age: int
+        transition wear after fixed(9) emit Sale with grams ~ poisson(age)
+        initial { a: 0.9, 2 * b: else }  initial steady  initial age wear = 2
+        log { time "t" epoch ms  every row Sale  by "id"  grams = "g"  where "kind" != "x"  ignore "a\"b", "c" }"#,
+    );
+    assert_eq!(
+        (net.resolution, net.initial.choices[0][1].gives[0], net.initial.ages.len()),
+        (Some(0.5), (1, 2), 1)
+    );
+    insta::assert_debug_snapshot!(net.layout);
+}
+
+#[test]
 fn long_sums_stay_shallow() {
     let net =
         net(&format!("place p[20000] = 1  let x = sum(p)  let y = p[0]{}", " + p[1] - p[2]".repeat(5000)));

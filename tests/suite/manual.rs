@@ -39,3 +39,8 @@ fn commands() {
 fn logs() {
     run_examples(include_str!("../../docs/logs.md"));
 }
+
+#[test]
+fn testing() {
+    run_examples(include_str!("../../docs/testing.md"));
+}

@@ -6,11 +6,16 @@ mod compile;
 mod completions;
 mod decode;
 mod eval;
+mod explain;
 mod filter;
+mod fmt;
+mod lsp;
+mod new;
 mod predict;
 mod run;
 mod simulate;
 mod smooth;
+mod test;
 
 use super::error::Result;
 
@@ -36,6 +41,16 @@ pub enum Command {
     Compare(compare::Args),
     /// Make up a log
     Simulate(simulate::Args),
+    /// Run the models' `test` blocks and compare their snapshots
+    Test(test::Args),
+    /// Write a small model to start from
+    New(new::Args),
+    /// Put models into the one style
+    Fmt(fmt::Args),
+    /// Explain the code of an error or a warning
+    Explain(explain::Args),
+    /// Serve an editor, as a language server
+    Lsp(lsp::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -53,6 +68,11 @@ impl Command {
             Command::Predict(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Simulate(args) => args.run(),
+            Command::Test(args) => args.run(),
+            Command::New(args) => args.run(),
+            Command::Fmt(args) => args.run(),
+            Command::Explain(args) => args.run(),
+            Command::Lsp(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

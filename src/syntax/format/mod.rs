@@ -4,7 +4,7 @@
 mod plan;
 mod print;
 
-use super::grammar::Builder;
+use super::grammar::{Builder, Pair, Rule};
 use super::{Declaration, parse};
 use crate::diagnostic::{Diagnostic, Span};
 use plan::Plan;
@@ -15,19 +15,22 @@ use plan::Plan;
 /// assert_eq!(vss::syntax::format("place a=1,b").unwrap(), "place a = 1, b\n");
 /// ```
 pub fn format(text: &str) -> Result<String, Vec<Diagnostic>> {
-    let mistakes = parse(0, text).mistakes;
-    if !mistakes.is_empty() {
-        return Err(mistakes);
+    let file = Builder::new(0, text).map_err(|refusal| vec![*refusal])?.pairs();
+    let is_mistake = |pair: Pair| matches!(pair.as_rule(), Rule::broken | Rule::stray_brace | Rule::unclosed);
+    if file.clone().into_inner().flatten().any(is_mistake) {
+        return Err(parse(0, text).mistakes);
     }
-    Ok(format_sound(text))
+    let formatted = print::print(Plan::new(text, file));
+    let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    Ok(if has_crlf { formatted.replace('\n', "\r\n") } else { formatted })
 }
 
 /// Formats each declaration that has no syntax error, and leaves the rest as it is.
 pub fn format_around_mistakes(text: &str) -> String {
-    let tree = parse(0, text);
-    if tree.mistakes.is_empty() {
-        return format_sound(text);
+    if let Ok(formatted) = format(text) {
+        return formatted;
     }
+    let tree = parse(0, text);
     let is_damaged =
         |span: Span| tree.damaged.iter().any(|damage| damage.start < span.end && span.start < damage.end);
     let mut spans: Vec<Span> = tree.declarations.iter().map(Declaration::span).collect();
@@ -41,11 +44,4 @@ pub fn format_around_mistakes(text: &str) -> String {
         }
     }
     result
-}
-
-fn format_sound(text: &str) -> String {
-    let Ok(builder) = Builder::new(0, text) else { return text.to_owned() };
-    let formatted = print::print(Plan::new(text, builder.pairs()));
-    let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    if has_crlf { formatted.replace('\n', "\r\n") } else { formatted }
 }
