@@ -43,6 +43,8 @@ impl<'m> Analyst<'m> {
                 .step
                 .unwrap_or_else(|| base_step(self.model, &launch.inputs, mean_gap(rows), blind));
             launch.grid = Grid { base, fineness: 1 };
+        } else if method == Method::Hybrid {
+            launch.grid.base = f64::INFINITY;
         }
         Job { rows, launch, method, settings: self.settings.clone(), tracks: false }
     }
@@ -87,7 +89,7 @@ impl Job<'_> {
     }
 
     pub fn is_refined(&self) -> bool {
-        self.method.has_grid() && self.settings.step.is_none()
+        self.method.has_grid() && self.settings.step.is_none() || self.method == Method::Hybrid
     }
 
     pub fn tolerance(&self) -> f64 {

@@ -15,6 +15,9 @@ pub struct Draft<T> {
     pub fineness: u32,
     score: Score,
     start: Start,
+    /// Whether its errors fall evenly enough to extrapolate. Those of the hybrid engine do not.
+    is_regular: bool,
+    rows: usize,
     parts: Vec<f64>,
     /// Whatever is to be extrapolated.
     pub numbers: Vec<f64>,
@@ -41,6 +44,8 @@ impl<T> Draft<T> {
             fineness: forward.launch().grid.fineness,
             score: forward.score(),
             start: forward.start,
+            is_regular: forward.launch().grid.base.is_finite(),
+            rows: shares.len(),
             parts,
             numbers,
             rest,
@@ -58,7 +63,7 @@ impl<T> Draft<T> {
 
     /// How many times the difference to a coarser draft is still to come, if errors fall as the step squared.
     pub fn remainder(&self, coarser: &Draft<T>) -> f64 {
-        1.0 / ((f64::from(self.fineness) / f64::from(coarser.fineness)).powi(2) - 1.0)
+        f64::from(self.is_regular) / ((f64::from(self.fineness) / f64::from(coarser.fineness)).powi(2) - 1.0)
     }
 }
 
@@ -96,7 +101,12 @@ impl<T> Estimate<T> {
             is_precise && self.grid_error <= (allowed_error - finest.score.error).max(allowed_error / 2.0);
         let is_noise = finest.score.thinned
             && (self.grid_error < 3.0 * finest.score.error || finest.score.work > 200_000_000);
-        FINENESSES.into_iter().find(|&fineness| fineness > finest.fineness && !is_enough && !is_noise)
+        // The hybrid engine's work grows with a high power of the fineness, and it never thins.
+        let budget = 2e6 + 4e4 * finest.rows as f64 * (2e-3 * finest.rows as f64 / allowed_error).max(1.0);
+        let is_spent = !finest.is_regular && finest.score.work as f64 > budget;
+        FINENESSES
+            .into_iter()
+            .find(|&fineness| fineness > finest.fineness && !is_enough && !is_noise && !is_spent)
     }
 }
 
@@ -108,6 +118,11 @@ fn extrapolate<T>(drafts: &[Draft<T>], number: impl Fn(&Draft<T>) -> f64) -> (f6
         number(fine) + fine.remainder(coarse) * (number(fine) - number(coarse))
     };
     match drafts {
+        [.., coarse, middle, fine] if !fine.is_regular => {
+            let gain = (f64::from(fine.fineness) / f64::from(coarse.fineness)).powf(1.5);
+            let [far, near] = [coarse, middle].map(|draft| (number(fine) - number(draft)).abs());
+            (number(fine), near.max(far / (gain - 1.0)))
+        }
         [.., coarse, middle, fine] => {
             let (earlier, latest) = (limit(coarse, middle), limit(middle, fine));
             let (change, correction) = ((latest - earlier).abs(), (latest - number(fine)).abs());

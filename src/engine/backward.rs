@@ -3,6 +3,7 @@
 //! The lattices of a long trace do not fit in memory, so they are made again, a stretch at a time, from
 //! the checkpoints of the forward pass. A stretch that is still too large is split, and so on.
 
+use super::hybrid::Hindsight;
 use super::{Checkpoint, Engine, Failure, Forward, Lattice};
 use crate::ir::Catalog;
 use crate::trace::Rows;
@@ -26,7 +27,8 @@ pub fn replay_backwards(
     visit: &mut dyn FnMut(Visit) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let waypoints = &forward.kept.as_ref().expect("the forward pass keeps its checkpoints").waypoints;
-    let mut replay = Replay { engine, forward, rows, first, visit, lattices: Vec::new() };
+    let mut replay =
+        Replay { engine, forward, rows, first, visit, lattices: Vec::new(), hindsight: Hindsight::default() };
     let (mut end, mut work) = (rows.len(), forward.score().work);
     for waypoint in waypoints.iter().rev() {
         let start = &waypoint.progress;
@@ -36,6 +38,7 @@ pub fn replay_backwards(
     if first == 0 {
         let mut lattice = Lattice::default();
         replay.engine.start(forward.launch(), Some(&mut lattice))?;
+        replay.hindsight.sharpen(&mut lattice);
         (replay.visit)(Visit { row: None, lattice: &lattice, catalog: replay.engine.catalog() })?;
     }
     Ok(())
@@ -48,6 +51,7 @@ struct Replay<'a> {
     first: usize,
     visit: &'a mut dyn FnMut(Visit) -> Result<(), Failure>,
     lattices: Vec<Lattice>,
+    hindsight: Hindsight,
 }
 
 impl Replay<'_> {
@@ -82,7 +86,8 @@ impl Replay<'_> {
             self.step(row, Some(lattice))?;
         }
         self.forward.report(rows.len());
-        for (row, lattice) in rows.zip(&lattices).rev().filter(|&(row, _)| row >= self.first) {
+        for (row, lattice) in rows.zip(&mut lattices).rev().filter(|&(row, _)| row >= self.first) {
+            self.hindsight.sharpen(lattice);
             (self.visit)(Visit { row: Some(row), lattice, catalog: self.engine.catalog() })?;
         }
         // Reuse saves allocations, but each lattice would keep the largest size that it ever had.

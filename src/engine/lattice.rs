@@ -1,5 +1,6 @@
 //! One row's step, written down for the analyses.
 
+use super::Trail;
 use crate::ir::{MoveId, StateId};
 use serde::Serialize;
 use std::ops::Range;
@@ -21,6 +22,8 @@ pub struct Lattice {
     pub belief: Vec<f64>,
     /// For each exit, the moments of each var and then of each counter, if the engine follows them.
     pub moments: Vec<Moments>,
+    /// The hybrid engine's nodes are not points: this tells how times and vars vary within them.
+    pub trail: Option<Trail>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -113,11 +116,24 @@ impl Lattice {
 
     #[inline]
     pub fn links_into(&self, node: usize) -> &[Link] {
-        let start = node.checked_sub(1).map_or(0, |before| self.link_ends[before]);
-        &self.links[start as usize..self.link_ends[node] as usize]
+        &self.links[self.link_range(node)]
+    }
+
+    /// Where the links into a node stand among all links.
+    #[inline]
+    pub fn link_range(&self, node: usize) -> Range<usize> {
+        node.checked_sub(1).map_or(0, |before| self.link_ends[before] as usize)..self.link_ends[node] as usize
+    }
+
+    pub(super) fn edit(&mut self, node: usize) -> (&mut Node, &mut [Link]) {
+        let links = self.link_range(node);
+        (&mut self.nodes[node], &mut self.links[links])
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.nodes[..]) + size_of_val(&self.link_ends[..]) + size_of_val(&self.links[..])
+        self.trail.as_ref().map_or(0, Trail::bytes)
+            + size_of_val(&self.nodes[..])
+            + size_of_val(&self.link_ends[..])
+            + size_of_val(&self.links[..])
     }
 }

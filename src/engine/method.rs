@@ -1,5 +1,6 @@
 //! Choosing an engine.
 
+use super::hybrid::Hybrid;
 use super::{Engine, discrete};
 use crate::diagnostic::Code;
 use crate::ir::{Class, Fault, Model};
@@ -86,7 +87,7 @@ impl Settings {
             return Err(Fault::new(Code::Value, message).help("leave out `--engine`"));
         }
         match Method::choose(model, self, false) {
-            Method::Hybrid => Err(Fault::new(Code::Limit, "hybrid models cannot be run yet")),
+            Method::Hybrid => Ok(Box::new(Hybrid::new(model))),
             _ => discrete::engine(model, self),
         }
     }

@@ -9,6 +9,7 @@ mod conversive;
 mod discrete;
 mod failure;
 mod forward;
+mod hybrid;
 mod lattice;
 mod method;
 mod proxels;
@@ -22,6 +23,7 @@ pub use backward::{Visit, replay_backwards};
 pub use care::Care;
 pub use failure::{Failure, Impossible};
 pub use forward::{Forward, Score};
+pub use hybrid::{Thread, Trail};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use silent::base_step;
@@ -74,6 +76,7 @@ impl Default for Launch {
 }
 
 /// Time is cut into pieces no longer than `base`, and each piece into `fineness` equal cells.
+/// The hybrid engine has no cells, and so an infinite `base`, but it heeds the fineness.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
     pub base: f64,

@@ -7,8 +7,8 @@ use crate::net::Start;
 use crate::trace::Row;
 
 /// An engine whose lattices have [moments](Lattice::moments) for each var and each counter. Those of a var
-/// are exact if its rate reads only the marking and inputs and firings change it linearly; otherwise they
-/// are the inner engine's, or not a number.
+/// are the inner engine's if it has any. Otherwise they are exact if its rate reads only the marking and inputs
+/// and firings change it linearly, and else not a number.
 pub struct Tracked<'m> {
     inner: Box<dyn Engine + 'm>,
     model: &'m Model,
@@ -80,7 +80,7 @@ impl<'m> Tracked<'m> {
         let (inner, vars) = (std::mem::take(&mut lattice.moments), self.model.net().vars.len());
         lattice.moments.extend(self.values.iter().enumerate().map(|(at, &[mean, variance])| {
             let own = Moments { mean, sd: variance.max(0.0).sqrt() };
-            let is_inner = self.quantities[at % width].is_none();
+            let is_inner = at % width < vars;
             inner.get(at / width * vars + at % width).copied().filter(|_| is_inner).unwrap_or(own)
         }));
     }

@@ -60,6 +60,11 @@ impl Field {
         &self.switches
     }
 
+    /// Whether everything moves in straight lines.
+    pub fn is_straight(&self) -> bool {
+        self.straight
+    }
+
     pub fn watches(&self, switch: usize) -> bool {
         self.switches.iter().any(|watched| watched.0 == switch)
     }

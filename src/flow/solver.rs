@@ -27,6 +27,16 @@ pub struct Solver {
     peaks: Vec<f64>,
 }
 
+/// How fast time passes for each of the points that are moved together.
+#[derive(Clone, Copy)]
+struct Speeds<'a> {
+    lanes: &'a [f64],
+    /// Whether a rate that is not a number counts as zero.
+    stops_at_edges: bool,
+}
+
+const ONE_POINT: Speeds = Speeds { lanes: &[1.0], stops_at_edges: false };
+
 /// The shares of a step at which levels are always looked at.
 const MARKS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 
@@ -58,7 +68,7 @@ impl Solver {
         }
         self.probe.clear();
         if self.read_switches(field, point, inputs) {
-            self.begin(field, std::slice::from_ref(point), inputs);
+            self.begin(field, std::slice::from_ref(point), inputs, ONE_POINT);
             self.stepper.go_straight(1e-10 * point.now.abs().max(1.0));
             self.probe.extend_from_slice(&self.stepper.end[..field.moving.len()]);
             if self.probe.iter().all(|value| value.is_finite()) {
@@ -78,9 +88,9 @@ impl Solver {
     ) -> Result<Option<usize>, Trouble> {
         self.peaks.clear();
         self.peaks.resize(field.gauges, f64::NEG_INFINITY);
-        self.begin(field, std::slice::from_ref(point), inputs);
+        self.begin(field, std::slice::from_ref(point), inputs, ONE_POINT);
         let mut crossing = None;
-        self.integrate(field, &[1.0], until - point.now, |solver| {
+        self.integrate(field, ONE_POINT, until - point.now, |solver| {
             crossing = solver.scan(field, point, inputs);
             crossing.is_some()
         })?;
@@ -95,7 +105,8 @@ impl Solver {
     }
 
     /// Moves each point for its own time, forwards or back, with its switches held. All take the same
-    /// steps, so that the differences between them are smooth.
+    /// steps, so that the differences between them are smooth. A point that is carried past a threshold
+    /// stops where a rate is no longer defined.
     pub fn carry(
         &mut self,
         field: &Field,
@@ -103,30 +114,25 @@ impl Solver {
         inputs: &[f64],
         durations: &[f64],
     ) -> Result<(), Trouble> {
-        self.load(field, points, inputs);
-        self.stepper.begin(&mut derivative(field, &mut self.rates, durations));
-        self.integrate(field, durations, 1.0, |_| false)?;
-        for (&leaf, ends) in field.moving.iter().zip(self.stepper.end.chunks_exact(points.len())) {
-            points.iter_mut().zip(ends).for_each(|(point, &end)| point.set(leaf, end));
-        }
+        let speeds = Speeds { lanes: durations, stops_at_edges: !field.switches.is_empty() };
+        self.begin(field, points, inputs, speeds);
+        self.integrate(field, speeds, 1.0, |_| false)?;
+        self.unload(field, points);
         Ok(())
     }
 
     /// Moves the points along the tangent of the flow, each for its own time.
     pub fn nudge(&mut self, field: &Field, points: &mut [Point], inputs: &[f64], durations: &[f64]) {
-        self.load(field, points, inputs);
-        self.stepper.begin(&mut derivative(field, &mut self.rates, durations));
+        self.begin(field, points, inputs, Speeds { lanes: durations, stops_at_edges: true });
         self.stepper.go_straight(1.0);
-        for (&leaf, ends) in field.moving.iter().zip(self.stepper.end.chunks_exact(points.len())) {
-            points.iter_mut().zip(ends).for_each(|(point, &end)| point.set(leaf, end));
-        }
+        self.unload(field, points);
     }
 
     pub fn peaks(&self) -> &[f64] {
         &self.peaks
     }
 
-    fn load(&mut self, field: &Field, points: &[Point], inputs: &[f64]) {
+    fn begin(&mut self, field: &Field, points: &[Point], inputs: &[f64], speeds: Speeds) {
         let value = |leaf, lane: usize| points[lane].scope(&[], inputs).get(leaf);
         field.rates.load(&mut self.rates, points.len(), value);
         self.stepper.start.clear();
@@ -134,11 +140,13 @@ impl Solver {
             self.stepper.start.extend((0..points.len()).map(|lane| value(leaf, lane)));
         }
         self.stepper.start.resize(field.width * points.len(), 0.0);
+        self.stepper.begin(&mut derivative(field, &mut self.rates, speeds));
     }
 
-    fn begin(&mut self, field: &Field, points: &[Point], inputs: &[f64]) {
-        self.load(field, points, inputs);
-        self.stepper.begin(&mut derivative(field, &mut self.rates, &[1.0]));
+    fn unload(&self, field: &Field, points: &mut [Point]) {
+        for (&leaf, ends) in field.moving.iter().zip(self.stepper.end.chunks_exact(points.len())) {
+            points.iter_mut().zip(ends).for_each(|(point, &end)| point.set(leaf, end));
+        }
     }
 
     /// Sets the switches from the levels at the point, or at the probe if there is one. Returns whether
@@ -167,16 +175,16 @@ impl Solver {
     fn integrate(
         &mut self,
         field: &Field,
-        speeds: &[f64],
+        speeds: Speeds,
         span: f64,
         mut stops: impl FnMut(&mut Solver) -> bool,
     ) -> Result<(), Trouble> {
         let trouble = |stepper: &Stepper, cause, component: usize| {
-            let culprit = field.moving.get(component / speeds.len()).copied();
+            let culprit = field.moving.get(component / speeds.lanes.len()).copied();
             Trouble { cause, culprit, time: stepper.start[0] }
         };
         let (mut done, mut length, mut worst) =
-            (0.0, if field.straight { span } else { self.first_step(speeds) }, 0);
+            (0.0, if field.straight { span } else { self.first_step(speeds.lanes.len()) }, 0);
         for _ in 0..self.most_steps {
             if let Some(component) = self.stepper.slope().iter().position(|slope| !slope.is_finite()) {
                 let cause =
@@ -218,8 +226,8 @@ impl Solver {
     }
 
     /// A step in which no var changes by more than half its size, unless it starts from zero.
-    fn first_step(&self, speeds: &[f64]) -> f64 {
-        let vars = self.stepper.start.iter().zip(self.stepper.slope()).skip(speeds.len());
+    fn first_step(&self, lanes: usize) -> f64 {
+        let vars = self.stepper.start.iter().zip(self.stepper.slope()).skip(lanes);
         let times = vars.map(|(value, slope)| 0.5 * (value / slope).abs());
         times.filter(|&time| time > 1e-6).fold(f64::INFINITY, f64::min)
     }
@@ -305,12 +313,15 @@ impl Solver {
 }
 
 /// The rates of what moves, each lane's scaled by its speed.
-fn derivative(field: &Field, registers: &mut Registers, speeds: &[f64]) -> impl FnMut(&[f64], &mut [f64]) {
+fn derivative(field: &Field, registers: &mut Registers, speeds: Speeds) -> impl FnMut(&[f64], &mut [f64]) {
     move |state, slopes| {
-        field.rates.run(registers, &state[..field.moving.len() * speeds.len()]);
-        for (row, slopes) in slopes.chunks_exact_mut(speeds.len()).enumerate() {
-            let rates = field.rates.result(registers, row);
-            slopes.iter_mut().zip(rates).zip(speeds).for_each(|((slope, rate), speed)| *slope = rate * speed);
+        field.rates.run(registers, &state[..field.moving.len() * speeds.lanes.len()]);
+        for (row, slopes) in slopes.chunks_exact_mut(speeds.lanes.len()).enumerate() {
+            for ((slope, rate), speed) in
+                slopes.iter_mut().zip(field.rates.result(registers, row)).zip(speeds.lanes)
+            {
+                *slope = if speeds.stops_at_edges && rate.is_nan() { 0.0 } else { rate * speed };
+            }
         }
     }
 }

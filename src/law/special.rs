@@ -106,8 +106,8 @@ pub fn ln_gamma_shares(a: f64, x: f64) -> (f64, f64) {
     if x <= 0.0 {
         return (f64::NEG_INFINITY, 0.0);
     }
-    if x == f64::INFINITY {
-        return (0.0, f64::NEG_INFINITY);
+    if x > 1e200 {
+        return (0.0, -x);
     }
     let kernel = ln_poisson_term(a, x);
     if x >= a + 1.0 {
@@ -155,7 +155,7 @@ fn continued_fraction(first: f64, terms: impl Fn(f64) -> (f64, f64)) -> f64 {
         lower = 1.0 / nonzero(b + a * lower);
         upper = nonzero(b + a / upper);
         value *= upper * lower;
-        if (upper * lower - 1.0).abs() <= f64::EPSILON || value.is_nan() {
+        if (upper * lower - 1.0).abs() <= 2.0 * f64::EPSILON || value.is_nan() {
             break;
         }
     }

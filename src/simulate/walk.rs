@@ -141,6 +141,11 @@ impl<'a> Walk<'a> {
         self.set_switches();
     }
 
+    pub fn set_vars(&mut self, vars: &[f64]) {
+        self.point.values[..vars.len()].copy_from_slice(vars);
+        self.set_switches();
+    }
+
     /// Lets time pass with no firing.
     pub fn wait_until(&mut self, time: f64) -> Result<(), Fault> {
         while self.point.now < time {

@@ -4,7 +4,7 @@ use super::Panel;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
 use crate::expr::{Expr, Leaf, Scope};
-use crate::ir::{Affine, Catalog, Firing, Model, MoveId, Reward, StateId};
+use crate::ir::{Affine, Catalog, Class, Firing, Model, MoveId, Reward, StateId};
 use crate::net::{Event, Measure, Sensor, TransitionId};
 
 /// A measure, with numbers for its params.
@@ -77,7 +77,10 @@ impl Gauge {
         for (leaf, factor) in terms {
             let (reward, value) = match leaf {
                 Leaf::Place(place) => (Reward::counter(place), f64::from(net.places[place].tokens)),
-                Leaf::Var(var) if !net.vars[var].start.reads(&|leaf| !matches!(leaf, Leaf::Param(_))) => {
+                Leaf::Var(var)
+                    if model.class() != Class::Hybrid
+                        && !net.vars[var].start.reads(&|leaf| !matches!(leaf, Leaf::Param(_))) =>
+                {
                     let law =
                         net.vars[var].start.law(&Scope { params: &net.param_values(), ..Scope::default() });
                     (

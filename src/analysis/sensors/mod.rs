@@ -13,7 +13,7 @@ use super::analyst::Job;
 use super::posterior::View;
 use super::refine::{Draft, Estimate};
 use super::{Analyst, Evaluation, Failure};
-use crate::engine::{Engine, Forward};
+use crate::engine::{Engine, Forward, Method};
 use crate::ir::Model;
 use crate::trace::Trace;
 use counts::{Counts, Histogram};
@@ -65,6 +65,8 @@ pub struct Reader<'a> {
     sums: Sums<'a>,
     counts: Vec<Option<Counts<'a>>>,
     sampler: Option<Sampler<'a>>,
+    /// The sensors whose variance has to come from the sampled paths.
+    blurred: Vec<usize>,
 }
 
 /// For each sensor, what a walk found besides its mean and variance.
@@ -96,7 +98,11 @@ impl<'m> Panel<'m> {
         let counts =
             self.forms.iter().map(|form| form.is_countable.then(|| Counts::new(form, &self.gauges, is_long)));
         let samples = is_long || self.forms.iter().any(|form| !form.is_countable);
+        // Sums see only each node's mean time, and a hybrid node's time varies a great deal.
+        let is_blurred =
+            |form: &Form| job.method == Method::Hybrid && form.linear.is_some() && !form.is_countable;
         Reader {
+            blurred: (0..self.forms.len()).filter(|&sensor| is_blurred(&self.forms[sensor])).collect(),
             tariff: Tariff::new(self, job),
             sums: Sums::new(&self.forms),
             counts: counts.collect(),
@@ -133,7 +139,11 @@ impl Reader<'_> {
     /// The mean and variance of each sensor, which are not numbers unless computed, and all else.
     pub fn finish(self) -> (Vec<f64>, Findings) {
         let histograms = self.counts.into_iter().map(|counts| counts.map(Counts::finish)).collect();
-        let samples = self.sampler.map(Sampler::finish).unwrap_or_default();
-        (self.sums.finish(), Findings { histograms, samples })
+        let samples: Vec<Vec<f64>> = self.sampler.map(Sampler::finish).unwrap_or_default();
+        let mut numbers = self.sums.finish();
+        for sensor in self.blurred {
+            numbers[2 * sensor + 1] = statrs::statistics::Statistics::variance(&samples[sensor]);
+        }
+        (numbers, Findings { histograms, samples })
     }
 }

@@ -5,11 +5,13 @@ use super::gauge::{Gauge, Tariff};
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{Forward, Link, Node};
+use crate::engine::{Forward, Link, Method, Node, Thread};
 use crate::expr::Scope;
-use crate::ir::{Fault, MoveId, StateId};
+use crate::ir::{Catalog, Fault, Firing, MoveId, StateId};
 use crate::law::Random;
 use crate::simulate::{self, Walk};
+use crate::trace::Rows;
+use smallvec::SmallVec;
 
 /// The number of paths is what this many steps allow, within these bounds.
 const STEPS: f64 = 6e6;
@@ -36,6 +38,10 @@ struct Path {
     values: Vec<f64>,
     /// Last first, and only if it has to be replayed.
     moves: Vec<(f64, MoveId)>,
+    /// Where in its node it is, if nodes are not points.
+    thread: Thread,
+    /// Then a replay is also told the vars that were drawn: the time, how many moves come later, and the values.
+    pins: Vec<(f64, usize, SmallVec<[f64; 2]>)>,
 }
 
 impl<'a> Sampler<'a> {
@@ -43,7 +49,8 @@ impl<'a> Sampler<'a> {
         let replays = panel.gauges.iter().any(|gauge| matches!(gauge, Gauge::Replayed));
         let cells = if job.method.has_grid() { panel.span.1 / forward.launch().grid.cell() } else { 0.0 };
         let steps = (job.rows.len() as f64 + cells).max(forward.score().work as f64 / 2000.0)
-            * if replays { 10.0 } else { 1.0 };
+            * if replays { 10.0 } else { 1.0 }
+            * if job.method == Method::Hybrid { 15.0 } else { 1.0 };
         let count = (STEPS / steps).clamp(FEWEST_PATHS, MOST_PATHS) as usize;
         Sampler { panel, job, count, paths: Vec::new(), replays, random: Random::new(0, 0) }
     }
@@ -59,9 +66,16 @@ impl<'a> Sampler<'a> {
         for path in &mut self.paths {
             let mut node = lattice.exits().start + path.node as usize;
             while node >= lattice.entries().end {
-                let (reached, link) =
+                let (reached, picked) =
                     (&lattice.nodes()[node], pick(lattice.links_into(node), &mut self.random));
-                if reached.ticks > 0 || link.label.moved().is_some() {
+                let link = &lattice.links_into(node)[picked];
+                if let Some(trail) = &lattice.trail {
+                    let (time, vars) = trail.locate(node, &path.thread);
+                    path.horizon = time.max(view.since).min(path.horizon);
+                    path.pins.extend(self.replays.then(|| (path.horizon, path.moves.len(), vars.collect())));
+                    let position = lattice.link_range(node).start + picked;
+                    trail.follow(&mut path.thread, position, link.from as usize, &mut self.random);
+                } else if reached.ticks > 0 || link.label.moved().is_some() {
                     path.horizon = arrival(reached, path.horizon, &mut self.random);
                 } else {
                     path.horizon = path.horizon.min(reached.time + reached.spread / 2.0);
@@ -102,12 +116,16 @@ impl<'a> Sampler<'a> {
             due += view.lattice.belief[exit] * self.count as f64;
             for _ in self.paths.len()..due as usize {
                 let values = tariff.at_end(view.catalog.marking(view.lattice.nodes()[node].state));
+                let thread =
+                    view.lattice.trail.as_ref().map(|trail| trail.last_thread(node, self.paths.len()));
                 self.paths.push(Path {
                     node: exit as u32,
                     horizon: end,
                     counted_from: end,
                     values,
                     moves: Vec::new(),
+                    thread: thread.unwrap_or_default(),
+                    pins: Vec::new(),
                 });
             }
         }
@@ -128,28 +146,63 @@ impl<'a> Sampler<'a> {
                 .iter()
                 .map(|var| var.start.law(&scope).map_or(f64::NAN, |law| law.sample(&mut self.random)))
                 .collect();
-            let firings = path.moves.iter().rev().flat_map(|&(time, moved)| {
-                let firings = view.catalog.get(moved).firings.iter();
-                firings.map(move |firing| simulate::Firing {
-                    time,
-                    transition: firing.transition,
-                    outcome: firing.outcome,
-                    symbol: firing.symbol,
-                })
-            });
             walk.begin(0.0, &marking, &vars, view.inputs);
-            let is_past = |firing: &simulate::Firing| start > 0.0 && firing.time <= start;
+            let past = path.moves.iter().filter(|moved| start > 0.0 && moved.0 <= start).count();
+            let mut replay = Replay {
+                walk: &mut walk,
+                path,
+                catalog: view.catalog,
+                rows: self.job.rows,
+                moves: path.moves.len(),
+                pins: path.pins.len(),
+            };
             if start > 0.0 {
-                walk.replay(firings.clone().take_while(is_past), self.job.rows, start)?;
-                let state = walk.state();
+                replay.run(path.moves.len() - past, start)?;
+                let state = replay.walk.state();
                 let (marking, vars, inputs) =
                     (state.marking.to_vec(), state.vars.to_vec(), state.inputs.to_vec());
-                walk.begin(start, &marking, &vars, &inputs);
+                replay.walk.begin(start, &marking, &vars, &inputs);
             }
-            walk.replay(firings.skip_while(is_past), self.job.rows, end)?;
+            replay.run(0, end)?;
             path.values = walk.measures().to_vec();
         }
         Ok(())
+    }
+}
+
+/// A path on its way forwards, with how many of its moves and pins are still to come.
+struct Replay<'a, 'n> {
+    walk: &'a mut Walk<'n>,
+    path: &'a Path,
+    catalog: &'a Catalog,
+    rows: &'a Rows,
+    moves: usize,
+    pins: usize,
+}
+
+impl Replay<'_, '_> {
+    /// Goes on to a time after which this many moves are left.
+    fn run(&mut self, moves_left: usize, end: f64) -> Result<(), Fault> {
+        for (time, left, vars) in self.path.pins[..self.pins].iter().rev().take_while(|pin| pin.0 <= end) {
+            self.fire_until(*left, *time)?;
+            self.walk.set_vars(vars);
+            self.pins -= 1;
+        }
+        self.fire_until(moves_left, end)
+    }
+
+    fn fire_until(&mut self, moves_left: usize, end: f64) -> Result<(), Fault> {
+        let moves = &self.path.moves[moves_left..std::mem::replace(&mut self.moves, moves_left)];
+        let firings = moves.iter().rev().flat_map(|&(time, moved)| {
+            let timed = move |&Firing { transition, outcome, symbol }| simulate::Firing {
+                time,
+                transition,
+                outcome,
+                symbol,
+            };
+            self.catalog.get(moved).firings.iter().map(timed)
+        });
+        Ok(self.walk.replay(firings, self.rows, end)?)
     }
 }
 
@@ -181,13 +234,13 @@ impl Path {
 }
 
 #[inline]
-fn pick<'l>(links: &'l [Link], random: &mut Random) -> &'l Link {
+fn pick(links: &[Link], random: &mut Random) -> usize {
     let mut left = if links.len() > 1 { random.uniform() } else { 0.0 };
-    let picked = links.iter().find(|link| {
+    let picked = links.iter().position(|link| {
         left -= link.share;
         left < 0.0
     });
-    picked.unwrap_or(&links[links.len() - 1])
+    picked.unwrap_or(links.len() - 1)
 }
 
 /// Draws when the node was reached, given that it was no later than `horizon`.

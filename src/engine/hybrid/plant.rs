@@ -1,0 +1,138 @@
+//! The net, prepared for this engine.
+
+use super::timer::Timer;
+use crate::expr::{Expr, Leaf};
+use crate::flow::{Field, System};
+use crate::ir::{Fault, Model, StateId, steering};
+use crate::net::{Measurement, Net, Timing, Transition, TransitionId};
+
+/// The rows of a blob: the time of its next stop, the present time, the vars, and then the clocks.
+pub const UNTIL: usize = 0;
+pub const NOW: usize = 1;
+pub const VARS: usize = 2;
+
+pub struct Plant<'m> {
+    pub model: &'m Model,
+    /// A copy of the net whose expressions `system` has smoothed.
+    pub net: Net,
+    pub system: System,
+    /// For each transition, the switches that its firing reads.
+    pub switches: Vec<Vec<usize>>,
+    /// The clocks that age; they are made when a trace starts, since they may read its inputs.
+    pub timers: Vec<Timer>,
+    pub rows: usize,
+    /// The rows that can affect the likelihood.
+    pub steering: Vec<usize>,
+}
+
+/// What is known about one marking.
+#[derive(Debug)]
+pub struct Site {
+    pub state: StateId,
+    pub marking: Vec<u32>,
+    pub lineage: u64,
+    pub field: Field,
+    /// Of the transitions that have their tokens: the immediates with their priorities, highest first,
+    pub immediates: Vec<(TransitionId, i32)>,
+    /// and those with exponential clocks.
+    pub memoryless: Vec<TransitionId>,
+}
+
+impl<'m> Plant<'m> {
+    pub fn new(model: &'m Model) -> Plant<'m> {
+        let (mut net, mut system) = (model.net().clone(), System::new(model.net()));
+        let switches = net.transitions.iter_mut().map(|transition| smooth(transition, &mut system)).collect();
+        net.observations.iter_mut().for_each(|observation| smooth_law(observation, &mut system));
+        let first_clock = VARS + net.vars.len();
+        let rows = first_clock + model.lanes().iter().flatten().max().map_or(0, |lane| lane + 1);
+        let vars = steering_vars(model.net()).into_iter().map(|var| VARS + var);
+        let steering = [NOW].into_iter().chain(vars).chain(first_clock..rows).collect();
+        Plant { model, net, system, switches, timers: Vec::new(), rows, steering }
+    }
+
+    /// Makes the timers for a trace with these inputs, and returns its initial markings with their chances.
+    pub fn prepare(&mut self, inputs: &[f64]) -> Result<Vec<(Vec<u32>, f64)>, Fault> {
+        let mut space = self.model.space();
+        space.set_inputs(inputs);
+        let initial = space.initial()?;
+        let markings: Vec<_> = initial
+            .iter()
+            .map(|&(state, chance)| (space.catalog().marking(state).to_vec(), chance))
+            .collect();
+        self.timers.clear();
+        for (id, transition) in self.net.transitions.iter().enumerate() {
+            if let (Timing::Timed { race, .. }, Some(lane)) = (&transition.timing, self.model.lanes()[id]) {
+                self.timers.push(Timer::new(
+                    id,
+                    self.vars().end + lane,
+                    *race,
+                    space.delay(id, &markings[0].0)?,
+                ));
+            }
+        }
+        Ok(markings)
+    }
+
+    pub fn vars(&self) -> std::ops::Range<usize> {
+        VARS..VARS + self.net.vars.len()
+    }
+
+    pub fn site(&self, state: StateId, marking: &[u32]) -> Site {
+        let (mut guards, mut immediates, mut memoryless) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, transition) in self.net.transitions.iter().enumerate() {
+            if !transition.has_tokens(marking) {
+                continue;
+            }
+            guards.push(transition.guard.clone());
+            match transition.timing {
+                Timing::Immediate { priority, .. } => immediates.push((id, priority)),
+                Timing::Timed { .. } if self.model.lanes()[id].is_none() => memoryless.push(id),
+                _ => {}
+            }
+        }
+        immediates.sort_by_key(|immediate| std::cmp::Reverse(immediate.1));
+        let (field, lineage) = (Field::new(&self.system, marking, &guards, &[]), self.model.lineage(marking));
+        Site { state, marking: marking.to_vec(), lineage, field, immediates, memoryless }
+    }
+}
+
+/// Returns the switches that a firing reads.
+fn smooth(transition: &mut Transition, system: &mut System) -> Vec<usize> {
+    transition.guard = system.smooth(&transition.condition());
+    transition.measurements.iter_mut().for_each(|measurement| smooth_law(measurement, system));
+    let mut exprs: Vec<&mut Expr> =
+        transition.outcomes.iter_mut().map(|outcome| &mut outcome.probability).collect();
+    exprs.extend(transition.emissions.iter_mut().map(|emission| &mut emission.probability));
+    exprs.extend(transition.assignments.iter_mut().map(|assignment| &mut assignment.1));
+    match &mut transition.timing {
+        Timing::Immediate { weight, .. } => exprs.push(weight),
+        Timing::Timed { delay, .. } => *delay = delay.map(&mut |expr| system.smooth(expr)),
+        Timing::On(_) => {}
+    }
+    exprs.iter_mut().for_each(|expr| **expr = system.smooth(expr));
+    system.switches_of(exprs.into_iter().map(|expr| &*expr))
+}
+
+fn smooth_law(measurement: &mut Measurement, system: &mut System) {
+    measurement.law = measurement.law.map(&mut |expr| system.smooth(expr));
+}
+
+/// The vars that something other than a sensor depends on, directly or through other vars.
+fn steering_vars(net: &Net) -> Vec<usize> {
+    let mut found = Vec::new();
+    let mut open: Vec<&Expr> = steering(net).map(|(_, expr)| expr).collect();
+    while let Some(expr) = open.pop() {
+        expr.for_each_leaf(&mut |leaf| match leaf {
+            Leaf::Var(var) if !found.contains(&var) => {
+                found.push(var);
+                let assignments = net.transitions.iter().flat_map(|transition| &transition.assignments);
+                open.extend(
+                    assignments.filter(|set| set.0 == var).map(|set| &set.1).chain(&net.vars[var].rate),
+                );
+            }
+            _ => {}
+        });
+    }
+    found.sort_unstable();
+    found
+}

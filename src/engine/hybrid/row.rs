@@ -1,0 +1,185 @@
+//! From the nodes at one row to those at the next.
+
+use super::instant::Voice;
+use super::piece::{Piece, Pieces};
+use super::pool::{Cluster, Leaders};
+use super::profile::profile;
+use super::timer::{Hazard, Phase};
+use super::wait::Endings;
+use super::work::{Outcome, Work};
+use crate::expr::Leaf;
+use crate::flow::Pace;
+use crate::law::{Delay, ln_add};
+use crate::net::Timing;
+use crate::trace::Row;
+use smallvec::smallvec;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Stage {
+    Event,
+    Measurements,
+}
+
+/// Progress is checked after this many rounds of events, and must then be this share of the way.
+const PATIENCE: (usize, f64) = (500, 1e-3);
+
+impl Work<'_> {
+    /// Follows the nodes through round after round of events, until all have reached the row's time.
+    pub fn wait_for(&mut self, mut nodes: Vec<Piece>, row: Row) -> Outcome<Endings> {
+        let (mut endings, mut arrived, mut leaders) =
+            (Endings::default(), Leaders::default(), Leaders::default());
+        nodes.iter().for_each(|node| leaders.raise(node, node.ln_importance(self.plant)));
+        let (mut checked, has_event) = (nodes.first().map_or(0.0, |node| node.now()), self.is_emitted(row));
+        for round in 1.. {
+            let known = endings.arrivals.len();
+            for mut node in nodes {
+                if self.recorder.is_some() {
+                    node.blob = node.blob.tracked();
+                }
+                self.ln_best = leaders.get(&node);
+                self.each([node], |work, node| {
+                    work.wait(node, row.time, has_event, &mut endings).map(|()| Pieces::new())
+                })?;
+            }
+            endings.arrivals[known..]
+                .iter()
+                .for_each(|piece| arrived.raise(piece, piece.ln_importance(self.plant)));
+            leaders = arrived.clone();
+            nodes = self.merged(std::mem::take(&mut endings.events), &mut leaders);
+            let Some(heaviest) = nodes.first() else { break };
+            if round % PATIENCE.0 == 0 {
+                let before = std::mem::replace(&mut checked, heaviest.now());
+                if checked - before <= PATIENCE.1 * (row.time - before).abs() {
+                    return Err(self.stuck(heaviest));
+                }
+            }
+        }
+        self.ln_best = arrived.best();
+        Ok(endings)
+    }
+
+    /// The row's event, its new inputs and its measurements, in that order.
+    /// Also gives the logarithm of the weight that is not to be scored, if the event `is_given`.
+    pub fn read_row(&mut self, endings: Endings, row: Row, is_given: bool) -> Outcome<(Vec<Piece>, f64)> {
+        let (mut pieces, mut ln_unscored) = (Pieces::from_vec(endings.arrivals), 0.0);
+        if self.is_emitted(row) {
+            self.enter(Stage::Event, &pieces);
+            pieces = self.each(pieces, |work, piece| {
+                if is_given { work.given_event(piece, row) } else { work.event(piece, row) }
+            })?;
+            for (piece, timer) in endings.punctual {
+                pieces.extend(self.each([piece], |work, piece| work.ring(piece, timer, Voice::Row(row)))?);
+            }
+            if is_given {
+                let weights = pieces.iter().map(|piece| piece.clone().settled(self.plant).ln_weight);
+                ln_unscored = weights.fold(f64::NEG_INFINITY, ln_add);
+            }
+        }
+        for (id, transition) in self.plant.net.transitions.iter().enumerate() {
+            if matches!(transition.timing, Timing::On(symbol) if row.symbol == Some(symbol)) {
+                pieces = self.each(pieces, |work, piece| match work.is_enabled(&piece, id) {
+                    true => work.fire_and_settle(piece, id, Voice::Untimed),
+                    false => Ok(smallvec![piece]),
+                })?;
+            }
+        }
+        if row.inputs != self.inputs {
+            let before = std::mem::replace(&mut self.inputs, row.inputs.to_vec());
+            let changed = |leaf| matches!(leaf, Leaf::Input(input) if before[input] != row.inputs[input]);
+            pieces =
+                self.each(pieces, |work, piece| work.react(piece.clone(), Some(&piece.site), &changed))?;
+        }
+        // A sharp measurement leaves every piece light against the best before it.
+        self.ln_best -= 3.0;
+        self.enter(Stage::Measurements, &pieces);
+        Ok((self.read_all(pieces, &self.plant.net.observations, row)?.into_vec(), ln_unscored))
+    }
+
+    /// Notes the heaviest piece, in case the stage turns out to allow nothing.
+    fn enter(&mut self, stage: Stage, pieces: &[Piece]) {
+        let heaviest = pieces.iter().max_by(|a, b| a.ln_weight.total_cmp(&b.ln_weight));
+        self.furthest = heaviest.map(|piece| (stage, piece.clone())).or(self.furthest.take());
+    }
+
+    /// Pools pieces into nodes, heaviest first, and records those.
+    pub fn merged(&mut self, pieces: Vec<Piece>, leaders: &mut Leaders) -> Vec<Piece> {
+        let nodes = self.pool(&pieces, leaders).into_iter().map(|Cluster { mut node, members }| {
+            if let Some(recorder) = &mut self.recorder {
+                let members = members.iter().map(|&(piece, share)| (&pieces[piece], share));
+                node.parent = recorder.add(&node, members, &mut self.sites.catalog);
+            }
+            node
+        });
+        nodes.collect()
+    }
+
+    /// Whether the row has a symbol that a timed firing must explain.
+    fn is_emitted(&self, row: Row) -> bool {
+        let mut timings = self.plant.net.transitions.iter().map(|transition| &transition.timing);
+        row.symbol
+            .is_some_and(|symbol| !timings.any(|timing| matches!(timing, Timing::On(on) if *on == symbol)))
+    }
+
+    /// Each running clock with a density ends at the row.
+    fn event(&mut self, piece: Piece, row: Row) -> Outcome {
+        let (rates, plant) = (self.background(&piece)?.rates, self.plant);
+        let mut results = self.fire_any(piece.clone(), &rates, 0.0, Voice::Row(row))?;
+        for (index, (timer, &phase)) in plant.timers.iter().zip(&piece.phases).enumerate() {
+            if let (Phase::Running(_), Some(hazard)) = (phase, timer.hazard(phase)) {
+                let ending = self.ending_now(piece.clone(), index, hazard);
+                results.extend(self.each(ending, |work, piece| work.ring(piece, index, Voice::Row(row)))?);
+            }
+        }
+        Ok(results)
+    }
+
+    /// The event that opens a trace has no time to be scored by: every enabled clock is as likely to end.
+    fn given_event(&mut self, piece: Piece, row: Row) -> Outcome {
+        let mut rates = self.background(&piece)?.rates;
+        rates.iter_mut().for_each(|rate| rate.1 = 1.0);
+        let mut results = self.fire_any(piece.clone(), &rates, 0.0, Voice::Row(row))?;
+        for timer in (0..piece.phases.len()).filter(|&timer| matches!(piece.phases[timer], Phase::Running(_)))
+        {
+            results.extend(self.ring(piece.clone().survived(self.plant, timer), timer, Voice::Row(row))?);
+        }
+        Ok(results)
+    }
+
+    fn ending_now(&mut self, mut piece: Piece, timer: usize, hazard: &Hazard) -> Pieces {
+        let age = self.plant.timers[timer].age(piece.phases[timer], &piece.blob);
+        let ln_density = |age: f64| ln_stamped_density(&hazard.delay, age, self.plant.net.resolution);
+        let sd = piece.blob.align(&age.slopes, 0);
+        if sd == 0.0
+            || !self.grain.is_wide(sd, hazard.width) && hazard.is_smooth_near(age.mean, self.grain.reach * sd)
+        {
+            let age = piece.blob.difference(super::plant::NOW, self.plant.timers[timer].row);
+            return smallvec![piece.tilted(&age, ln_density)];
+        }
+        let hints = hazard.delay.peaks().map(|(centre, width)| ((centre - age.mean) / sd, width / sd));
+        let teeth = profile(
+            |t| ln_density(age.mean + sd * t),
+            &hints.collect::<Vec<_>>(),
+            &self.grain,
+            self.is_heavy(piece.ln_weight),
+        );
+        teeth.into_iter().map(|tooth| piece.clone().narrowed(0, tooth)).collect()
+    }
+
+    fn stuck(&self, piece: &Piece) -> Box<crate::ir::Fault> {
+        let vars: Vec<usize> =
+            piece.site.field.switches().iter().flat_map(|(_, switch)| switch.vars()).collect();
+        Box::new(Pace::explain(&self.plant.net, &piece.site.marking, piece.now(), &vars).into())
+    }
+}
+
+/// The density of a delay between two stamps that may be rounded.
+fn ln_stamped_density(delay: &Delay, age: f64, resolution: Option<f64>) -> f64 {
+    let Some(step) = resolution else { return delay.ln_density(age) };
+    let [before, at, after] = [age - step, age, age + step].map(|age| delay.mean_excess(age));
+    let curvature = before - 2.0 * at + after;
+    if curvature > 1e-9 * at {
+        (curvature / (step * step)).ln()
+    } else {
+        delay.ln_density(age.max(0.5 * step))
+    }
+}
