@@ -94,6 +94,16 @@ impl<T> Estimate<T> {
         &self.drafts[self.drafts.len() - 1]
     }
 
+    /// How many further grids to try at once. An error that is far too large takes more than one, and
+    /// trying too many costs little while they are cheap.
+    fn grids_ahead(&self, allowed_error: f64) -> usize {
+        match self.finest() {
+            finest if finest.is_thinned() || self.grid_error < 5.0 * allowed_error => 1,
+            finest if finest.score.work > 250_000 => 2,
+            _ => 3,
+        }
+    }
+
     /// The fineness to try next, if the estimate is not good enough and a finer grid can make it better.
     pub fn next_fineness(&self, allowed_error: f64, is_precise: bool) -> Option<u32> {
         let finest = self.finest();
@@ -142,19 +152,13 @@ impl<'m> Analyst<'m> {
         attempt: &Attempt<T>,
         is_precise: impl Fn(&Estimate<T>) -> bool,
     ) -> Result<Estimate<T>, Failure> {
-        /// An error this many times too large takes more than one further grid.
-        const FAR_OFF: f64 = 5.0;
         let counts = Evaluation::counting(self.model.net(), job.launch.opening, job.rows);
         let mut estimate = Estimate::new(self.attempt_all(job, attempt, job.first_finenesses())?, counts);
         let allowed_error = job.tolerance() * job.rows.len().max(1) as f64;
         while job.is_refined()
             && let Some(next) = estimate.next_fineness(allowed_error, is_precise(&estimate))
         {
-            let count = if estimate.grid_error > FAR_OFF * allowed_error && !estimate.finest().is_thinned() {
-                2
-            } else {
-                1
-            };
+            let count = estimate.grids_ahead(allowed_error);
             let finenesses: Vec<u32> =
                 FINENESSES.into_iter().filter(|&fineness| fineness >= next).take(count).collect();
             for draft in self.attempt_all(job, attempt, &finenesses)? {

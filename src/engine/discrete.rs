@@ -1,7 +1,7 @@
 //! The engine for models without vars: it puts a row's stages in order, and picks the size of keys and
 //! the kind of weight.
 
-use super::conversive::Curves;
+use super::conversive::{Curves, Express, Riders};
 use super::proxels::{Buffers, Cut, Key, Ledger, Mass, Pass, Present, Proxel, Setting, Weight, Wide};
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
 use crate::diagnostic::{Code, quoted_list};
@@ -34,6 +34,9 @@ struct Discrete<'m, const N: usize> {
     plain: Buffers<N, f64>,
     wide: Buffers<N, Wide>,
     is_wide: bool,
+    /// Or they ride here, in a model that allows it.
+    express: Express<N>,
+    allows_express: bool,
     /// Blank ones, for the rows of the log and for the future.
     ledgers: [Ledger; 2],
     /// For each symbol, the transitions that fire `on` it.
@@ -45,6 +48,7 @@ struct Saved<const N: usize> {
     inputs: Vec<f64>,
     plain: Vec<Proxel<N, f64>>,
     wide: Vec<Proxel<N, Wide>>,
+    riders: Riders<N>,
 }
 
 /// Runs the same code on a pass with either kind of weight.
@@ -81,8 +85,44 @@ impl<'m, const N: usize> Discrete<'m, N> {
             plain: Buffers::default(),
             wide: Buffers::default(),
             is_wide: false,
+            express: Express::default(),
+            allows_express: false,
             interventions,
         }
+    }
+
+    /// Whether events are all that the log can hold, and no clock pauses or ends at a known instant.
+    fn is_plain(&self) -> bool {
+        let (model, net) = (self.setting.model, self.setting.model.net());
+        self.setting.methods[0] == Method::Conversive
+            && model.mixes()
+            && !model.can_pause()
+            && net.columns.is_empty()
+            && net.inputs.is_empty()
+            && self.setting.laws().all(|law| law.delay.atoms().is_empty())
+    }
+
+    /// If it does not take the row, it leaves the proxels in the general front.
+    #[inline]
+    fn try_express(
+        &mut self,
+        row: Row,
+        mode: Mode,
+        lattice: Option<&mut Lattice>,
+    ) -> Result<Option<Step>, Fault> {
+        if N > 5 || !self.allows_express || self.present.rows < self.present.express_from || self.is_wide {
+            return Ok(None);
+        }
+        let Discrete { setting, present, curves, plain: buffers, express, ledgers, .. } = self;
+        let symbol = row.symbol.filter(|_| row.time > present.now && mode.care < Care::WARY && !mode.blind);
+        let mut pass = Pass { setting, present, curves, buffers, lattice, mode, ledger: ledgers[0] };
+        match symbol {
+            Some(symbol) => return Ok(pass.express(express, symbol, row.time)?.then(|| pass.close())),
+            None if express.is_running() => pass.alight(express),
+            None => {}
+        }
+        pass.present.express_from = pass.present.rows + 4;
+        Ok(None)
     }
 
     /// Groups of states are pruned apart, and can then differ by more than a float can hold.
@@ -99,18 +139,23 @@ impl<'m, const N: usize> Discrete<'m, N> {
 impl<const N: usize> Engine for Discrete<'_, N> {
     fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
         if self.setting.begin(launch)? {
-            self.curves = Curves::default();
+            (self.curves, self.express) = Default::default();
             self.plain.forget_laws();
             self.wide.forget_laws();
         }
         let mode = Mode { care: Care::USUAL, blind: false };
         self.choose_weights(mode.care);
         self.present = Present::default();
+        self.express.restore(&Riders::default());
+        self.allows_express = self.is_plain();
         with_pass!(self, mode, lattice, |pass| pass.start_fresh().map(|()| pass.set_belief()))?;
         Ok(Start::Fresh)
     }
 
-    fn step(&mut self, row: Row, mode: Mode, lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
+    fn step(&mut self, row: Row, mode: Mode, mut lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
+        if let Some(step) = self.try_express(row, mode, lattice.as_deref_mut())? {
+            return Ok(step);
+        }
         self.choose_weights(mode.care);
         let all = std::mem::take(&mut self.interventions);
         let interventions = row.symbol.map_or(&[][..], |symbol| &all[symbol]);
@@ -125,8 +170,10 @@ impl<const N: usize> Engine for Discrete<'_, N> {
             inputs: self.setting.space.inputs().to_vec(),
             plain: self.plain.front.proxels.clone(),
             wide: self.wide.front.proxels.clone(),
+            riders: self.express.save(),
         };
-        let proxels = size_of_val(&saved.plain[..]) + size_of_val(&saved.wide[..]);
+        let proxels =
+            size_of_val(&saved.plain[..]) + size_of_val(&saved.wide[..]) + size_of_val(&saved.riders.0[..]);
         Checkpoint {
             bytes: size_of_val(&saved) + proxels + saved.present.marks.bytes(),
             state: Box::new(saved),
@@ -139,7 +186,8 @@ impl<const N: usize> Engine for Discrete<'_, N> {
         self.setting.set_inputs(&saved.inputs);
         self.plain.front.proxels.clone_from(&saved.plain);
         self.wide.front.proxels.clone_from(&saved.wide);
-        self.is_wide = saved.plain.is_empty();
+        self.express.restore(&saved.riders);
+        self.is_wide = !saved.wide.is_empty();
     }
 
     fn catalog(&self) -> &Catalog {
@@ -179,6 +227,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             self.observe(row)?;
         }
         self.tidy_marks()?;
+        self.set_belief();
         Ok(self.close())
     }
 }

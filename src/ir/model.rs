@@ -121,6 +121,18 @@ impl Model {
         emits(&transitions[transition]) || census.emitting[transition]
     }
 
+    /// Whether a `race age` clock may be interrupted.
+    pub fn can_pause(&self) -> bool {
+        let census = &self.survey.census;
+        let keeps_age =
+            |transition: &Transition| matches!(transition.timing, Timing::Timed { race: Race::Age, .. });
+        self.net
+            .transitions
+            .iter()
+            .zip(&census.disabled)
+            .any(|(transition, &disabled)| keeps_age(transition) && (disabled || census.states.is_none()))
+    }
+
     /// Whether there may be a state in which nothing can fire without a symbol.
     pub fn can_idle(&self) -> bool {
         self.survey.census.idles || self.survey.census.states.is_none()

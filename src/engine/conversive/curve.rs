@@ -1,15 +1,18 @@
 //! Survival and hazard as piecewise polynomials, which make every law as fast as the simplest.
 //!
 //! A piece is fitted when it is first needed and checked against the law. Where it is not right to about
-//! twelve digits (at a kink, or far out in a tail), callers use the law itself.
+//! eleven digits (at a kink, or far out in a tail), callers use the law itself.
 
 use crate::engine::proxels::{ClockLaw, Mark};
 use crate::net::TransitionId;
 use std::f64::consts::PI;
 
-const TERMS: usize = 8;
-const PIECES_PER_WIDTH: f64 = 24.0;
-const MOST_PIECES: usize = 8192;
+const TERMS: usize = 10;
+const PIECES_PER_WIDTH: f64 = 8.0;
+const MOST_PIECES: usize = 4096;
+
+/// Curves pay only once many ages have been looked up.
+pub const ROWS_WITHOUT_CURVES: u64 = 256;
 
 /// A curve for each transition.
 #[derive(Default)]
@@ -32,10 +35,16 @@ enum Piece {
 impl Curves {
     #[inline]
     pub fn of(&mut self, transition: TransitionId, law: &ClockLaw) -> &mut Curve {
-        if self.0.len() <= transition {
-            self.0.resize_with(transition + 1, || None);
+        if !matches!(self.0.get(transition), Some(Some(_))) {
+            self.make(transition, law);
         }
-        self.0[transition].get_or_insert_with(|| Curve::new(law))
+        self.0[transition].as_mut().expect("it has just been made")
+    }
+
+    #[cold]
+    fn make(&mut self, transition: TransitionId, law: &ClockLaw) {
+        self.0.resize_with(self.0.len().max(transition + 1), || None);
+        self.0[transition] = Some(Curve::new(law));
     }
 }
 
@@ -50,9 +59,20 @@ impl Curve {
         }
     }
 
-    /// The survival and the hazard of a clock that started at a stamp.
-    #[inline]
-    pub fn at(&mut self, age: f64, law: &ClockLaw) -> Option<[f64; 2]> {
+    /// For a clock that started at a stamp: the survival at two ages, and the hazard at the second. `known`
+    /// is an age and its survival from an earlier call, which may save a look-up.
+    #[inline(always)]
+    pub fn across(&mut self, from: f64, to: f64, known: (f64, f64), law: &ClockLaw) -> Option<[f64; 3]> {
+        let before = match known {
+            _ if from == 0.0 => 1.0,
+            (age, survival) if age == from => survival,
+            _ => self.at(from, law)?[0],
+        };
+        self.at(to, law).map(|[after, hazard]| [before, after, hazard])
+    }
+
+    #[inline(always)]
+    fn at(&mut self, age: f64, law: &ClockLaw) -> Option<[f64; 2]> {
         let position = age * self.pieces_per_time;
         let index = position as u32;
         let number = match *self.pieces.get(index as usize)? {
@@ -75,7 +95,7 @@ impl Curve {
             let (got, wanted) = (evaluate(&polynomial, x), exact(x));
             wanted[0] > 1e-150
                 && wanted[1] > 1e-150
-                && (0..2).all(|k| (got[k] / wanted[k] - 1.0).abs() < 1e-12)
+                && (0..2).all(|k| (got[k] / wanted[k] - 1.0).abs() < 4e-12)
         });
         let number = is_right.then_some(self.polynomials.len() as u16);
         self.polynomials.extend(number.map(|_| polynomial));
@@ -85,13 +105,14 @@ impl Curve {
 }
 
 /// Estrin's scheme, whose chain of dependent operations is half as long as Horner's.
-#[inline]
+#[inline(always)]
 fn evaluate(c: &[[f64; 2]; TERMS], x: f64) -> [f64; 2] {
     let (square, fourth) = (x * x, (x * x) * (x * x));
-    let four = |first: usize, k: usize| {
-        c[first][k] + x * c[first + 1][k] + square * (c[first + 2][k] + x * c[first + 3][k])
-    };
-    [0, 1].map(|k| four(0, k) + fourth * four(4, k))
+    let step =
+        |low: [f64; 2], power: f64, high: [f64; 2]| [low[0] + power * high[0], low[1] + power * high[1]];
+    let low = step(step(c[0], x, c[1]), square, step(c[2], x, c[3]));
+    let high = step(step(c[4], x, c[5]), square, step(c[6], x, c[7]));
+    step(low, fourth, step(high, fourth, step(c[8], x, c[9])))
 }
 
 /// The polynomials through the Chebyshev points, by Newton's divided differences.

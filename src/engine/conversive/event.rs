@@ -1,6 +1,6 @@
 //! Waiting for a row, and firing its event.
 
-use super::Curves;
+use super::{Curves, ROWS_WITHOUT_CURVES};
 use crate::engine::proxels::{
     Buffers, ClockLaw, Cut, Mark, Memo, Obstacle, Pass, Readiness, Ready, ReadyClock, Setting, Slot, Weight,
 };
@@ -17,7 +17,7 @@ pub struct Hazard<W> {
     survival: W,
     hazard: W,
     /// The last age that was looked up on a curve, and its survival: the next wait starts there.
-    known: Option<(f64, f64)>,
+    known: (f64, f64),
 }
 
 /// The stage's own facts.
@@ -42,8 +42,6 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         is_scored: bool,
         cut: Cut,
     ) -> Result<(), Failure> {
-        /// Curves pay only once many ages have been looked up.
-        const ROWS_WITHOUT_CURVES: u64 = 256;
         let (since, until) = (self.present.now, row.time.max(self.present.now));
         let uses_curves = self.present.rows >= ROWS_WITHOUT_CURVES
             && !self.mode.blind
@@ -67,7 +65,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let (setting, marks) = (&mut *self.setting, &mut self.present.marks);
         readiness.open(moment);
         hazards.fit(marks);
-        layer.open(self.lattice.is_some());
+        layer.open(self.lattice.is_some(), 2 * front.proxels.len());
         let stage = readiness.stage;
         for (node, proxel) in front.iter() {
             let ready = match readiness.get(proxel.key.state()) {
@@ -108,10 +106,7 @@ impl Event<'_> {
                 .iter()
                 .for_each(|&(clock, lane)| readiness.add_clock(clock, lane, hazards.offset(clock)));
         }
-        let rounding = match setting.resolution {
-            0.0 => 1.0,
-            resolution => rounded_exponential(plan.emitting_rate * resolution, self.gap / resolution),
-        };
+        let rounding = rounded_exponential(plan.emitting_rate, self.gap, setting.resolution);
         for (hop, emitted) in plan.hops.iter().filter_map(|hop| Some((hop, hop.emitted?))) {
             if Some(emitted.symbol) != self.symbol {
                 continue;
@@ -144,52 +139,36 @@ impl Event<'_> {
     ) -> Result<(), Fault> {
         let transition = clock.transition as usize;
         let law = setting.law(transition);
+        let (from, to) = (self.since - mark.at, self.until - mark.at);
         if self.uses_curves
             && mark.spread == setting.resolution
-            && self.look_up(entry, mark, law, curves.of(transition, law)).is_some()
+            && let Some([before, after, hazard]) =
+                curves.of(transition, law).across(from, to, entry.known, law)
         {
+            (entry.survival, entry.hazard, entry.known) =
+                (W::new(after / before), W::new(hazard), (to, after));
             return Ok(());
         }
-        let (after, density) = law.ln_survival_and_density(mark, self.until);
-        if clock.fires && (density == f64::INFINITY || law.atom_due(mark, self.until).is_some()) {
+        let (survival, hazard) = ln_hazard(law, mark, self.since, self.until);
+        if clock.fires && (hazard == f64::INFINITY || law.atom_due(mark, self.until).is_some()) {
             return Err(Pass::<N, W>::needs_resolution(setting.model.net(), transition));
         }
-        let before = if self.since == self.until && mark.at != self.since {
-            after
-        } else {
-            law.ln_survival_so_far(mark, self.since)
-        };
-        (entry.survival, entry.hazard) = match after {
-            f64::NEG_INFINITY => (W::ZERO, W::ZERO),
-            _ => (W::from_ln(after - before), W::from_ln(density - after)),
-        };
+        (entry.survival, entry.hazard) = (W::from_ln(survival), W::from_ln(hazard));
         Ok(())
-    }
-
-    #[inline]
-    fn look_up<W: Weight>(
-        &self,
-        entry: &mut Hazard<W>,
-        mark: Mark,
-        law: &ClockLaw,
-        curve: &mut super::curve::Curve,
-    ) -> Option<()> {
-        let (from, to) = (self.since - mark.at, self.until - mark.at);
-        let before = match entry.known {
-            _ if from == 0.0 => 1.0,
-            Some((age, survival)) if age == from => survival,
-            _ => curve.at(from, law)?[0],
-        };
-        let [after, hazard] = curve.at(to, law)?;
-        (entry.survival, entry.hazard, entry.known) =
-            (W::new(after / before), W::new(hazard), Some((to, after)));
-        Some(())
     }
 }
 
+/// The logs of a clock's chance to last from `since` to `until`, and of its hazard then.
+pub fn ln_hazard(law: &ClockLaw, mark: Mark, since: f64, until: f64) -> (f64, f64) {
+    let (after, density) = law.ln_survival_and_density(mark, until);
+    let before = if since == until && mark.at != since { after } else { law.ln_survival_so_far(mark, since) };
+    if after.is_finite() { (after - before, density - after) } else { (after, after) }
+}
+
 /// The density of an exponential delay between two rounded stamps, relative to that between exact ones.
-/// The rate and the gap are in units of the resolution.
-fn rounded_exponential(rate: f64, gap: f64) -> f64 {
+#[inline]
+pub fn rounded_exponential(rate: f64, gap: f64, resolution: f64) -> f64 {
+    let (rate, gap) = (rate * resolution, gap / resolution);
     // The integral, up to `x`, of the distribution function; it is this less a straight line.
     let ramp = |x: f64| match rate * x.max(0.0) {
         small @ ..1e-3 => {

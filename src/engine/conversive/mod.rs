@@ -4,6 +4,9 @@
 
 mod curve;
 mod event;
+mod express;
+mod stations;
 
-pub use curve::Curves;
+pub use curve::{Curves, ROWS_WITHOUT_CURVES};
 pub use event::Hazard;
+pub use express::{Express, Riders};

@@ -77,7 +77,7 @@ impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
     pub fn pour_again(&mut self, prepare: &mut Prepare<'_, 'm, N, W>) -> Result<(), Fault> {
         let buffers = &mut *self.buffers;
         let (readiness, layer) = (&mut buffers.readiness, &mut buffers.layers[Slot::Next as usize]);
-        layer.open(self.lattice.is_some());
+        layer.open(self.lattice.is_some(), buffers.front.proxels.len());
         for (node, &proxel) in buffers.front.iter() {
             let state = proxel.key.state();
             let ready = match readiness.get(state) {
@@ -92,7 +92,8 @@ impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
 
     /// Copies the front into the next layer.
     pub(super) fn pour_unchanged(&mut self) {
-        self.buffers.layers[Slot::Next as usize].open(self.lattice.is_some());
+        self.buffers.layers[Slot::Next as usize]
+            .open(self.lattice.is_some(), self.buffers.front.proxels.len());
         self.gather(Slot::Next, Mass::ONE);
     }
 

@@ -4,8 +4,16 @@ use super::MarkId;
 use crate::ir::StateId;
 
 /// The state in the lowest 32 bits, and then a mark in each lane of 16.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Key<const N: usize>([u64; N]);
+
+/// Word by word, as the words were written: a wider read would have to wait for them.
+impl<const N: usize> PartialEq for Key<N> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lane {

@@ -17,6 +17,7 @@ impl<const N: usize, W: Weight> Proxel<N, W> {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct Mass<W> {
     pub full: W,
     /// What a much tighter beam would have left of it. The difference shows how much pruning matters.
@@ -30,6 +31,15 @@ impl<W: Weight> Mass<W> {
     #[inline]
     pub fn times(self, factor: W) -> Self {
         Mass { full: self.full * factor, core: self.core * factor }
+    }
+
+    /// Whether it is above the floor, and what is left of it: no core unless it is above the core's floor
+    /// too. It does not branch, as that cannot be predicted.
+    #[inline]
+    pub fn above(self, floor: Self, dropped: &mut W) -> (Self, bool) {
+        let (full, stays) = (self.full.tidy(), self.full.exceeds(floor.full));
+        *dropped = *dropped + full.or_zero(!stays);
+        (Mass { full, core: self.core.tidy().or_zero(full.exceeds(floor.core)) }, stays)
     }
 
     /// Each weight times its counterpart.
@@ -75,97 +85,126 @@ pub struct Inflow<W> {
     pub weight: W,
 }
 
+/// How many flows wait before they are merged: few enough to stay in the fastest cache.
+const BATCH: usize = 256;
+
 /// A hash table for one stage's proxels, which keeps them in order of arrival.
 ///
-/// Whether a key is new is as good as random, so [`add`](Layer::add) does not branch on it. Its only
-/// branch is for collisions, and a small table is kept sparse enough to make those rare.
+/// Flows are merged in batches, in a loop that does nothing else. Whether a key is new is as good as random,
+/// so that loop does not branch on it. Its only branch is for collisions, and a small table is kept sparse
+/// enough to make those rare.
 #[derive(Debug, Default)]
 pub struct Layer<const N: usize, W> {
+    waiting: Vec<Proxel<N, W>>,
     /// `base` plus a position in `proxels`. Lower values are left from earlier stages and count as empty.
     slots: Vec<u32>,
     base: u32,
     /// Only `2^bits` slots are in use.
     bits: u32,
-    /// The first `len` are real, and there is always a spare one.
+    /// The first `len` are real, and there is room for a batch more.
     proxels: Vec<Proxel<N, W>>,
     len: usize,
     room: usize,
     pub inflows: Vec<Inflow<W>>,
     recording: bool,
+    /// How many flows have been merged.
     pub work: u64,
 }
 
 impl<const N: usize, W: Weight> Layer<N, W> {
-    /// Empties it for a new stage.
-    pub fn open(&mut self, recording: bool) {
-        let expected = self.len;
+    /// Empties it for a new stage, which is expected to make this many proxels.
+    pub fn open(&mut self, recording: bool, expected: usize) {
+        self.waiting.clear();
         self.inflows.clear();
         (self.recording, self.work) = (recording, 0);
         self.forget_slots();
         self.len = 0;
-        if expected > self.room / 2 || expected < self.room / 16 || self.room == 0 {
-            self.size_for(2 * expected);
-        }
-    }
-
-    pub fn proxels(&self) -> &[Proxel<N, W>] {
-        &self.proxels[..self.len]
-    }
-
-    /// For sealing; nothing can be added afterwards.
-    pub fn proxels_mut(&mut self) -> &mut [Proxel<N, W>] {
-        &mut self.proxels[..self.len]
+        self.size_for(expected);
     }
 
     #[inline(always)]
     pub fn add(&mut self, key: Key<N>, mass: Mass<W>, origin: Origin) {
-        if self.len >= self.room {
-            self.grow();
-        }
-        let target = self.position(key);
-        let proxel = &mut self.proxels[target];
-        proxel.mass = proxel.mass.plus(mass);
-        self.work += 1;
+        self.waiting.push(Proxel { key, mass });
         if self.recording {
-            self.inflows.push(Inflow { origin, target: target as u32, weight: mass.full });
+            self.inflows.push(Inflow { origin, target: 0, weight: mass.full });
         }
+        if self.waiting.len() == BATCH {
+            self.merge();
+        }
+    }
+
+    /// All that have been added. Once they are changed, nothing more can be.
+    pub fn proxels(&mut self) -> &mut [Proxel<N, W>] {
+        if !self.waiting.is_empty() {
+            self.merge();
+        }
+        &mut self.proxels[..self.len]
+    }
+
+    /// No fewer than the proxels.
+    pub fn flows(&self) -> usize {
+        self.work as usize + self.waiting.len()
+    }
+
+    #[inline(never)]
+    fn merge(&mut self) {
+        let waiting = std::mem::take(&mut self.waiting);
+        if self.len + waiting.len() > self.room {
+            self.grow(waiting.len());
+        }
+        if self.recording {
+            let mut inflows = std::mem::take(&mut self.inflows);
+            let batch = &mut inflows[self.work as usize..];
+            self.insert(&waiting, |index, position| batch[index].target = position as u32);
+            self.inflows = inflows;
+        } else {
+            self.insert(&waiting, |_, _| ());
+        }
+        self.work += waiting.len() as u64;
+        self.waiting = waiting;
+        self.waiting.clear();
     }
 
     #[inline(always)]
-    fn position(&mut self, key: Key<N>) -> usize {
-        let spare = self.len;
-        self.proxels[spare] = Proxel { key, mass: Mass::ZERO };
-        let mut slot = (key.digest() >> (64 - self.bits)) as usize;
-        loop {
-            let position = (self.slots[slot].wrapping_sub(self.base) as usize).min(spare);
-            if self.proxels[position].key == key {
-                self.slots[slot] = self.base + position as u32;
-                self.len += usize::from(position == spare);
-                return position;
-            }
-            slot = (slot + 1) & ((1 << self.bits) - 1);
+    fn insert(&mut self, flows: &[Proxel<N, W>], mut placed: impl FnMut(usize, usize)) {
+        let (slots, proxels) = (&mut self.slots[..1 << self.bits], &mut self.proxels[..]);
+        let (base, shift, mut len) = (self.base, 64 - self.bits, self.len);
+        for (index, flow) in flows.iter().enumerate() {
+            proxels[len] = Proxel { key: flow.key, mass: Mass::ZERO };
+            let mut slot = (flow.key.digest() >> shift) as usize;
+            let position = loop {
+                let position = (slots[slot].wrapping_sub(base) as usize).min(len);
+                if proxels[position].key == flow.key {
+                    break position;
+                }
+                slot = (slot + 1) & (slots.len() - 1);
+            };
+            slots[slot] = base + position as u32;
+            len += usize::from(position == len);
+            proxels[position].mass = proxels[position].mass.plus(flow.mass);
+            placed(index, position);
         }
+        self.len = len;
     }
 
-    #[cold]
-    fn grow(&mut self) {
-        self.size_for(2 * self.len);
-        self.forget_slots();
-        for position in 0..std::mem::take(&mut self.len) {
-            let proxel = self.proxels[position];
-            self.position(proxel.key);
-            self.proxels[position] = proxel;
+    fn grow(&mut self, more: usize) {
+        self.size_for(2 * (self.len + more));
+        if self.len > 0 {
+            let known = self.proxels[..self.len].to_vec();
+            self.forget_slots();
+            self.len = 0;
+            self.insert(&known, |_, _| ());
         }
     }
 
     fn size_for(&mut self, room: usize) {
-        const FITS_IN_CACHE: usize = 1 << 15;
-        self.room = room.max(64);
-        let slots = (8 * self.room).min(FITS_IN_CACHE).max(2 * self.room).next_power_of_two();
-        self.bits = slots.ilog2();
-        self.slots.resize(slots.max(self.slots.len()), 0);
-        let spare = Proxel { key: Key::new(0), mass: Mass::ZERO };
-        self.proxels.resize((self.room + 1).max(self.proxels.len()), spare);
+        const FITS_IN_CACHE: usize = 1 << 14;
+        let slots = (4 * room).clamp(64, FITS_IN_CACHE).max(2 * room).next_power_of_two();
+        (self.bits, self.room) = (slots.ilog2(), slots / 2);
+        if self.slots.len() < slots {
+            self.slots.resize(slots, 0);
+            self.proxels.resize(self.room + 1, Proxel { key: Key::new(0), mass: Mass::ZERO });
+        }
     }
 
     fn forget_slots(&mut self) {

@@ -22,7 +22,7 @@ mod weight;
 
 pub use clock::ClockLaw;
 pub use key::{Key, Lane};
-pub use layer::{Front, Layer, Mass, Origin, Proxel};
+pub use layer::{Front, Inflow, Layer, Mass, Origin, Proxel};
 pub use marks::{Mark, MarkId, Marks, Moment};
 pub use obstacle::Obstacle;
 pub use pass::{Buffers, Ledger, Pass, Present};

@@ -4,7 +4,7 @@ use super::groups::Groups;
 use super::record::Recorder;
 use super::seal::Beam;
 use super::{Front, Layer, Mark, Marks, Mass, Memo, Moment, Readiness, Setting, Weight};
-use crate::engine::conversive::{Curves, Hazard};
+use crate::engine::conversive::{Curves, Hazard, ROWS_WITHOUT_CURVES};
 use crate::engine::silent::{Ladders, Odds};
 use crate::engine::{Care, Lattice, Mode, Node, Step, Thinning};
 
@@ -39,6 +39,8 @@ pub struct Present {
     /// For how many more rows the last thinning still shows in the cores.
     echo: u32,
     pub thinnings: u64,
+    /// The first row at which the express step is worth trying.
+    pub express_from: u64,
 }
 
 /// The proxels, and memory that is reused from stage to stage.
@@ -55,16 +57,15 @@ pub struct Buffers<const N: usize, W: Weight> {
     pub(super) groups: Groups<W>,
     pub(super) beam: Option<Beam<W>>,
     /// For each proxel that outlives a seal, its position in the layer.
-    pub(super) survivors: Vec<u32>,
-    pub(super) recorder: Recorder,
+    pub survivors: Vec<u32>,
+    pub recorder: Recorder,
 }
 
 /// What the stages of a row add up to.
 #[derive(Clone, Copy, Debug)]
 pub struct Ledger {
     pub tolerance: f64,
-    /// The part of it that pruning may take. A grid needs the most.
-    pub pruning_share: f64,
+    has_grid: bool,
     /// How much tighter the core's beam is.
     pub core_gap: f64,
     ln_core_gap: f64,
@@ -92,6 +93,7 @@ impl Default for Present {
             credit: MOST_CREDIT,
             echo: 0,
             thinnings: 0,
+            express_from: ROWS_WITHOUT_CURVES,
         }
     }
 }
@@ -109,6 +111,14 @@ impl Present {
 }
 
 impl<const N: usize, W: Weight> Buffers<N, W> {
+    #[inline]
+    pub fn survivors_for(&mut self, count: usize) -> &mut [u32] {
+        if self.survivors.len() < count {
+            self.survivors.resize(count, 0);
+        }
+        &mut self.survivors
+    }
+
     pub fn forget_laws(&mut self) {
         self.hazards.clear();
         self.odds.clear();
@@ -117,18 +127,26 @@ impl<const N: usize, W: Weight> Buffers<N, W> {
 }
 
 impl Ledger {
+    /// What pruning aims to lose. A grid needs most of the tolerance itself, and among few proxels a deep
+    /// beam costs little.
+    #[inline]
+    pub fn pruning_tolerance(&self, proxels: usize) -> f64 {
+        self.tolerance
+            * if self.has_grid { (proxels as f64 / 4000.0).powi(2).clamp(0.01, 1.0) / 4.0 } else { 2.0 }
+    }
+
     /// What the beam loses if the core loses this much. On a log that the model expects, losses are in
     /// proportion to the floor. On one that favours what was pruned, they fall only as the power of the floor
     /// that the core's loss shows. This lies between the two.
     fn loss_beyond(&self, core_loss: f64, care: Care) -> f64 {
-        if !(self.tolerance..1.0).contains(&core_loss) {
-            return if core_loss < 1.0 { 10.0 * core_loss / self.core_gap } else { core_loss };
+        if !(100.0 * self.tolerance.min(1e-6)..1.0).contains(&core_loss) {
+            return if core_loss < 1.0 { 4.0 * core_loss / self.core_gap } else { core_loss };
         }
         let depth = self.usual_depth + care.extra_depth();
         let ln_loss = core_loss.ln();
         let (expected, surprised) =
             (ln_loss - self.ln_core_gap, ln_loss * depth / (depth - self.ln_core_gap));
-        (0.4 * expected + 0.6 * surprised.max(expected)).exp() + core_loss.powi(4)
+        (0.55 * expected + 0.45 * surprised.max(expected)).exp() + core_loss.powi(4)
     }
 
     pub fn new(tolerance: f64, has_grid: bool) -> Ledger {
@@ -137,7 +155,7 @@ impl Ledger {
             tolerance,
             core_gap,
             ln_core_gap: core_gap.ln(),
-            pruning_share: if has_grid { 0.2 } else { 1.0 },
+            has_grid,
             usual_depth: (1e3 / tolerance.min(1e-2)).ln(),
             ln_weight: 0.0,
             core_share: 1.0,
@@ -208,7 +226,6 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     /// Ends the row.
     pub fn close(&mut self) -> Step {
-        self.set_belief();
         let (ledger, present) = (&self.ledger, &mut *self.present);
         present.rows += 1;
         present.credit = (present.credit + WORK_PER_ROW - ledger.work as f64).clamp(0.0, MOST_CREDIT);
@@ -220,7 +237,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         Step {
             ln_weight: ledger.ln_weight,
             error: ledger.dropped + error,
-            tolerance: ledger.tolerance,
+            tolerance: if ledger.has_grid { ledger.tolerance / 2.0 } else { ledger.tolerance },
             thinning,
             lossless: !(W::UNDERFLOWS || ledger.lossy),
             work: ledger.work,

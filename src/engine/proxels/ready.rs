@@ -200,6 +200,7 @@ struct Mirror<'a> {
 }
 
 impl Mirror<'_> {
+    #[inline(always)]
     fn add<const N: usize, W: Weight>(
         &mut self,
         key: Key<N>,
@@ -208,14 +209,26 @@ impl Mirror<'_> {
         lanes: &[(Lane, bool)],
         layer: &mut Layer<N, W>,
     ) {
-        let [(lane, pausing), rest @ ..] = lanes else { return };
-        for (mark, share) in self.reflect(key.get(*lane), *pausing).into_iter().filter(|part| part.1 > 0.0) {
-            let (key, mass) = (key.with(*lane, mark), mass.times(W::new(share)));
-            if rest.is_empty() {
-                layer.add(key, mass, origin)
-            } else {
-                self.add(key, mass, origin, rest, layer)
-            }
+        let [(lane, pausing)] = *lanes else { return self.add_many(key, mass, origin, lanes, layer) };
+        let [(first, share), (second, rest)] = self.reflect(key.get(lane), pausing);
+        layer.add(key.with(lane, first), mass.times(W::new(share)), origin);
+        if rest > 0.0 {
+            layer.add(key.with(lane, second), mass.times(W::new(rest)), origin);
+        }
+    }
+
+    #[inline(never)]
+    fn add_many<const N: usize, W: Weight>(
+        &mut self,
+        key: Key<N>,
+        mass: Mass<W>,
+        origin: Origin,
+        lanes: &[(Lane, bool)],
+        layer: &mut Layer<N, W>,
+    ) {
+        let (lane, pausing) = lanes[0];
+        for (mark, share) in self.reflect(key.get(lane), pausing).into_iter().filter(|part| part.1 > 0.0) {
+            self.add(key.with(lane, mark), mass.times(W::new(share)), origin, &lanes[1..], layer);
         }
     }
 

@@ -49,7 +49,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 Mass { full: total.full.tidy().recip(), core: total.core.tidy().recip() }
             }
             _ => {
-                layer.proxels_mut().iter_mut().for_each(|proxel| proxel.mass.core = proxel.mass.full);
+                layer.proxels().iter_mut().for_each(|proxel| proxel.mass.core = proxel.mass.full);
                 Mass { full: total.full.tidy().recip(), core: total.full.tidy().recip() }
             }
         };
@@ -75,14 +75,16 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         }
     }
 
-    /// The share of the total below which weight is dropped, when about `count` proxels share it.
-    pub fn floor(&mut self, share: f64, count: usize) -> W {
+    /// The shares of the total below which weight and core are dropped, when about `count` proxels share it.
+    #[inline]
+    pub fn floors(&mut self, share: f64, count: usize) -> Mass<W> {
         let usual = self
             .setting
             .settings
             .beam
-            .unwrap_or(self.ledger.tolerance * self.ledger.pruning_share * share / count.max(500) as f64);
-        W::new(usual) * self.beam().depth
+            .unwrap_or(self.ledger.pruning_tolerance(count) * share / count.max(500) as f64);
+        let depth = self.beam().depth;
+        Mass { full: W::new(usual) * depth, core: W::new(usual * self.ledger.core_gap) * depth }
     }
 
     pub fn is_grouped(&self) -> bool {
@@ -123,14 +125,14 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Scales the layer and moves the proxels that stay to its start. Returns how many they are.
     fn prune(&mut self, slot: Slot, cut: Cut, scale: Mass<W>, count: usize) -> usize {
         let (floor, grouped) = match cut {
-            Cut::Nothing => (W::ZERO, false),
-            Cut::Light { share } | Cut::Within { share } => (self.floor(share, count), self.is_grouped()),
+            Cut::Nothing => (Mass::ZERO, false),
+            Cut::Light { share } | Cut::Within { share } => (self.floors(share, count), self.is_grouped()),
         };
-        let floor = Mass { full: floor, core: floor * W::new(self.ledger.core_gap) };
         let marking = self.beam().marking;
+        self.buffers.survivors_for(count);
         let buffers = &mut *self.buffers;
-        let (proxels, groups) = (buffers.layers[slot as usize].proxels_mut(), &mut buffers.groups);
-        buffers.survivors.resize(buffers.survivors.len().max(count), 0);
+        let (proxels, groups) = (buffers.layers[slot as usize].proxels(), &mut buffers.groups);
+
         let (kept, dropped) = if grouped {
             let catalog = self.setting.space.catalog();
             if !matches!(cut, Cut::Within { .. }) {
@@ -174,7 +176,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         }
         let grouped = self.is_grouped();
         let buffers = &mut *self.buffers;
-        let proxels = &mut buffers.layers[slot as usize].proxels_mut()[..count];
+        let proxels = &mut buffers.layers[slot as usize].proxels()[..count];
         let boost =
             |proxel: &Proxel<N, W>| if grouped { buffers.groups.boost(proxel.key.state()) } else { W::ONE };
         self.present.thinnings += 1;
@@ -187,18 +189,24 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     fn adopt(&mut self, slot: Slot, kept: usize, node: Node) {
         let buffers = &mut *self.buffers;
-        let layer = &buffers.layers[slot as usize];
+        let proxels = buffers.layers[slot as usize].proxels();
+        let count = proxels.len();
         buffers.front.proxels.clear();
-        buffers.front.proxels.extend_from_slice(&layer.proxels()[..kept]);
+        buffers.front.proxels.extend_from_slice(&proxels[..kept]);
         if let Some(lattice) = &mut self.lattice {
             buffers.front.first_node = lattice.nodes().len() as u32;
-            buffers.recorder.record(layer, &buffers.survivors[..kept], node, lattice);
+            let nodes = buffers.front.proxels.iter().map(|proxel| Node { state: proxel.key.state(), ..node });
+            buffers.recorder.record(
+                &buffers.layers[slot as usize].inflows,
+                count,
+                nodes.zip(&buffers.survivors),
+                lattice,
+            );
         }
     }
 }
 
-/// Returns how many proxels are above their floor, and the weight of the others. It does not branch on
-/// that, as it cannot be predicted.
+/// Returns how many proxels are above their floor, and the weight of the others.
 #[inline]
 fn compact<const N: usize, W: Weight>(
     proxels: &mut [Proxel<N, W>],
@@ -206,16 +214,11 @@ fn compact<const N: usize, W: Weight>(
     scale: Mass<W>,
     floor: impl Fn(&Proxel<N, W>) -> Mass<W>,
 ) -> (usize, W) {
-    use std::hint::select_unpredictable as select;
     let (mut kept, mut dropped) = (0, W::ZERO);
     for position in 0..proxels.len() {
-        let (proxel, floor) = (proxels[position], floor(&proxels[position]));
-        let (full, core) = ((proxel.mass.full * scale.full).tidy(), (proxel.mass.core * scale.core).tidy());
-        let stays = full.exceeds(floor.full);
-        proxels[kept] =
-            Proxel { mass: Mass { full, core: select(full.exceeds(floor.core), core, W::ZERO) }, ..proxel };
-        survivors[kept] = position as u32;
-        dropped = dropped + select(stays, W::ZERO, full);
+        let proxel = proxels[position];
+        let (mass, stays) = proxel.mass.scaled(scale).above(floor(&proxel), &mut dropped);
+        (proxels[kept], survivors[kept]) = (Proxel { mass, ..proxel }, position as u32);
         kept += usize::from(stays);
     }
     (kept, dropped)

@@ -20,6 +20,8 @@ pub trait Weight: Copy + Default + Send + Sync + Add<Output = Self> + Mul<Output
     fn is_usable(self) -> bool;
     /// The same number, ready for any amount of further arithmetic.
     fn tidy(self) -> Self;
+    /// Itself if `keep`, without a branch.
+    fn or_zero(self, keep: bool) -> Self;
 }
 
 impl Weight for f64 {
@@ -64,6 +66,10 @@ impl Weight for f64 {
     #[inline]
     fn tidy(self) -> f64 {
         self
+    }
+    #[inline]
+    fn or_zero(self, keep: bool) -> f64 {
+        f64::from_bits(self.to_bits() & u64::from(keep).wrapping_neg())
     }
 }
 
@@ -129,6 +135,10 @@ impl Weight for Wide {
     #[inline]
     fn is_usable(self) -> bool {
         self.mantissa > 0.0
+    }
+    #[inline]
+    fn or_zero(self, keep: bool) -> Wide {
+        std::hint::select_unpredictable(keep, self, Wide::ZERO)
     }
     #[inline]
     fn tidy(self) -> Wide {

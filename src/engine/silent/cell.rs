@@ -50,10 +50,11 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let least = if self.is_grouped() {
             W::ZERO
         } else {
-            self.floor(share / 16.0, self.buffers.front.proxels.len())
+            self.floors(share / 4.0, self.buffers.front.proxels.len()).full
         };
         self.anchor();
-        self.buffers.layers[Slot::End as usize].open(self.lattice.is_some());
+        self.buffers.layers[Slot::End as usize]
+            .open(self.lattice.is_some(), self.buffers.front.proxels.len() * 5 / 4);
         for number in 0.. {
             let skips_idle = has_parked && number == 0;
             self.race(&Round { number, start, end, middle, blind: self.mode.blind, skips_idle }, least)?;
@@ -80,7 +81,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let (setting, marks) = (&mut *self.setting, &mut self.present.marks);
         readiness.open(round.middle);
         memo.fit(marks);
-        next.open(self.lattice.is_some());
+        next.open(self.lattice.is_some(), front.proxels.len());
         let dwell = (round.end - round.start) / if round.number == 0 { 1.0 } else { 2.0 };
         let (stage, mut dropped) = (readiness.stage, 0.0);
         for (node, proxel) in front.iter() {

@@ -49,10 +49,11 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let (start, blind) = (self.present.now, self.mode.blind);
         let expected = rate * (until - start);
         let share = share / (expected + 10.0);
-        let floor = self.floor(share, 0);
+        let floor = self.floors(share, 0);
         let (mut poisson, mut scale) = (W::from_ln(-expected), Mass::<W>::ONE);
         let (mut gathered, mut fastest) = (W::ZERO, 0.0_f64);
-        self.buffers.layers[Slot::End as usize].open(self.lattice.is_some());
+        self.buffers.layers[Slot::End as usize]
+            .open(self.lattice.is_some(), self.buffers.front.proxels.len());
         self.buffers.readiness.open(Moment::default());
         for ticks in 1.. {
             self.gather(Slot::End, scale.times(poisson));
@@ -61,12 +62,12 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             // Past the mode the Poisson terms fall faster than a geometric series.
             let rest = scale.full * poisson * W::new(1.0 / (1.0 - expected / f64::from(ticks + 1)).max(1e-3));
             let is_endless = f64::from(ticks) > 2.0 * expected + 1000.0;
-            if f64::from(ticks) > expected && (!rest.exceeds(floor * gathered) || is_endless) {
+            if f64::from(ticks) > expected && (!rest.exceeds(floor.full * gathered) || is_endless) {
                 self.ledger.dropped += (rest * gathered.recip()).to_f64();
                 self.ledger.lossy = true;
                 break;
             }
-            if f64::from(ticks) > expected && !rest.exceeds(floor * gathered * W::new(self.ledger.core_gap)) {
+            if f64::from(ticks) > expected && !rest.exceeds(floor.core * gathered) {
                 scale.core = W::ZERO;
             }
             self.pour_again(&mut |setting, state, readiness| {

@@ -18,7 +18,8 @@ pub struct Lot<W> {
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     pub(super) fn open_lot(&mut self, until: f64) -> Lot<W> {
-        self.buffers.layers[Slot::Parked as usize].open(self.lattice.is_some());
+        let parked = &mut self.buffers.layers[Slot::Parked as usize];
+        parked.open(self.lattice.is_some(), parked.flows());
         // Marks cannot be collected while parked proxels hold some.
         let is_short =
             until - self.present.now < self.setting.launch.grid.cell() * Marks::MOST_IN_USE as f64 / 2.0;
@@ -34,7 +35,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     pub(super) fn park(&mut self, lot: &mut Lot<W>) -> Result<bool, Fault> {
         let (scale, now) = (self.scale_since(lot), self.present.now);
         let Buffers { front, layers: [.., parked], readiness, survivals, .. } = &mut *self.buffers;
-        if !lot.is_open || parked.proxels().len() > MOST_PARKED {
+        if !lot.is_open || parked.flows() > MOST_PARKED {
             return Ok(false);
         }
         readiness.open(Default::default());
@@ -77,7 +78,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Whether what is still on the grid is negligible beside what is parked. It then counts as dropped.
     pub(super) fn gives_way_to(&mut self, lot: &Lot<W>) -> bool {
         let weight = self.scale_since(lot).full;
-        let gives_way = !self.is_grouped() && (self.floor(1.0, 0) * lot.weight).exceeds(weight);
+        let gives_way = !self.is_grouped() && (self.floors(1.0, 0).full * lot.weight).exceeds(weight);
         if gives_way {
             self.ledger.dropped += (weight * lot.weight.recip()).to_f64();
             self.ledger.lossy = true;
@@ -99,7 +100,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     }
 
     pub(super) fn has_parked(&self) -> bool {
-        !self.buffers.layers[Slot::Parked as usize].proxels().is_empty()
+        self.buffers.layers[Slot::Parked as usize].flows() > 0
     }
 
     fn scale_since(&self, lot: &Lot<W>) -> Mass<W> {

@@ -54,7 +54,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let (moment, blind) = (self.instant(self.present.now, 0.0), self.mode.blind);
         let Buffers { front, layers: [layer, ..], readiness, .. } = &mut *self.buffers;
         readiness.open(moment);
-        layer.open(self.lattice.is_some());
+        layer.open(self.lattice.is_some(), front.proxels.len());
         for ((node, proxel), due) in front.iter().zip(due) {
             let stay = Origin { node, label: Label::WAIT, dwell: 0.0 };
             let Some(Due { position, transition, atom }) = *due else {

@@ -1,0 +1,296 @@
+//! The conversive step without hashing, for long logs of plain events.
+//!
+//! If clocks are known by their age in rows, a proxel's successors are the same whenever it occurs. So each
+//! proxel that has occurred is a *station* of an automaton that is built as it is needed, and a step only
+//! multiplies and adds. A row that does not fit takes the general stage, which this one must agree with.
+
+use super::Curves;
+use super::event::{ln_hazard, rounded_exponential};
+use super::stations::{Clock, Stations};
+use crate::engine::Node;
+use crate::engine::proxels::{Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight};
+use crate::ir::Fault;
+use crate::net::SymbolId;
+use std::collections::VecDeque;
+
+/// Past these, proxels recur too seldom for the automaton to pay.
+const MOST_PROXELS: usize = 8000;
+const OLDEST_AGE: usize = 1000;
+
+#[derive(Default)]
+pub struct Express<const N: usize> {
+    stations: Stations<N>,
+    /// Empty while the proxels are in the general front.
+    front: Vec<(u32, Mass<f64>)>,
+    /// When the clocks of each age started, youngest first.
+    births: VecDeque<Mark>,
+    /// The stations that the step has reached, in order.
+    reached: Vec<u32>,
+    /// Tells this step's hazards from earlier ones.
+    step: u64,
+}
+
+/// The proxels, with ages in their lanes, and the births that the ages stand for.
+pub type Riders<const N: usize> = (Vec<Proxel<N, f64>>, VecDeque<Mark>);
+
+/// What a clock of some age does to a weight.
+#[derive(Clone, Copy, Default)]
+pub struct Hazard {
+    step: u64,
+    survival: f64,
+    hazard: f64,
+    /// An age in time and the survival there, from the last even and the last odd step.
+    known: [(f64, f64); 2],
+}
+
+impl<const N: usize> Express<N> {
+    pub fn is_running(&self) -> bool {
+        !self.front.is_empty()
+    }
+
+    pub fn save(&self) -> Riders<N> {
+        let proxels =
+            self.front.iter().map(|&(station, mass)| Proxel { key: self.stations.key(station), mass });
+        (proxels.collect(), self.births.clone())
+    }
+
+    pub fn restore(&mut self, (proxels, births): &Riders<N>) {
+        self.front = proxels.iter().map(|proxel| (self.stations.find(proxel.key), proxel.mass)).collect();
+        self.births.clone_from(births);
+    }
+
+    /// Sums the flows into each station. Returns their total, their number and the stations', or `None` if
+    /// a clock is too old.
+    fn pour(
+        &mut self,
+        wait: &Wait,
+        setting: &mut Setting<N>,
+        curves: &mut Curves,
+    ) -> Result<Option<(Mass<f64>, usize, usize)>, Fault> {
+        let (mut oldest, mut work) = (0, 0);
+        for &(station, _) in &self.front {
+            work += self.stations.route(station, wait.symbol, setting)?;
+        }
+        self.reached.resize(self.reached.len().max(work + 1), 0);
+        let (places, terms, clocks, hazards) = self.stations.parts();
+        let (mut total, mut count, step, reached) = (Mass::ZERO, 0, self.step, &mut self.reached[..]);
+        for &(station, mass) in &self.front {
+            let terms = &terms[places[station as usize].terms()];
+            let mut survival = 1.0;
+            for term in terms {
+                if hazards[term.waits as usize].step != step {
+                    oldest = oldest.max(wait.fill(
+                        term.waits as usize,
+                        clocks,
+                        hazards,
+                        &self.births,
+                        setting,
+                        curves,
+                    ));
+                }
+                survival *= hazards[term.waits as usize].survival;
+            }
+            for term in terms {
+                let flow = mass.times(survival * (hazards[term.fires as usize].hazard * term.factor));
+                let target = &mut places[term.target as usize].mass;
+                reached[count] = term.target;
+                count += usize::from(target.full == 0.0);
+                (*target, total) = (target.plus(flow), total.plus(flow));
+            }
+        }
+        if oldest > OLDEST_AGE || !total.full.is_usable() || !total.core.is_usable() {
+            reached[..count].iter().for_each(|&station| places[station as usize].mass = Mass::ZERO);
+            return Ok(None);
+        }
+        self.births.truncate(oldest);
+        Ok(Some((total, work, count)))
+    }
+
+    /// The flows of the step just poured, into positions among the stations reached.
+    fn inflows(&mut self, count: usize, dwell: f64, inflows: &mut Vec<Inflow<f64>>) {
+        let (places, terms, _, hazards) = self.stations.parts();
+        for (position, &station) in self.reached[..count].iter().enumerate().rev() {
+            places[station as usize].position = position as u32;
+        }
+        inflows.clear();
+        for (node, &(station, mass)) in (0..).zip(&self.front) {
+            let terms = &terms[places[station as usize].terms()];
+            let survival: f64 = terms.iter().map(|term| hazards[term.waits as usize].survival).product();
+            inflows.extend(terms.iter().map(|term| Inflow {
+                origin: Origin { node, label: term.label, dwell },
+                target: places[term.target as usize].position,
+                weight: mass.full * (survival * (hazards[term.fires as usize].hazard * term.factor)),
+            }));
+        }
+    }
+}
+
+struct Wait {
+    step: u64,
+    symbol: SymbolId,
+    since: f64,
+    until: f64,
+    /// The time since the last event.
+    gap: f64,
+}
+
+impl Wait {
+    /// Works out one clock's hazard, and returns its age in rows.
+    #[inline(never)]
+    fn fill<const N: usize>(
+        &self,
+        index: usize,
+        clocks: &[Clock],
+        hazards: &mut [Hazard],
+        births: &VecDeque<Mark>,
+        setting: &Setting<N>,
+        curves: &mut Curves,
+    ) -> usize {
+        let parity = (self.step % 2) as usize;
+        let (survival, hazard, age) = match clocks[index] {
+            Clock::Exponential { rate: 0.0 } => (1.0, 1.0, 0),
+            Clock::Exponential { rate } => (
+                (-rate * (self.until - self.since)).exp(),
+                rounded_exponential(rate, self.gap, setting.resolution),
+                0,
+            ),
+            Clock::Aging { transition, age, younger } => {
+                let (law, mark) = (setting.law(transition), births[age - 1]);
+                let (from, to) = (self.since - mark.at, self.until - mark.at);
+                let known = hazards[younger as usize].known[1 - parity];
+                let on_curve = (mark.spread == setting.resolution)
+                    .then(|| curves.of(transition, law).across(from, to, known, law));
+                let (survival, hazard) = on_curve.flatten().map_or_else(
+                    || {
+                        let (survival, hazard) = ln_hazard(law, mark, self.since, self.until);
+                        (survival.exp(), hazard.exp())
+                    },
+                    |[before, after, hazard]| {
+                        hazards[index].known[parity] = (to, after);
+                        (after / before, hazard)
+                    },
+                );
+                (survival, hazard, age)
+            }
+        };
+        let entry = &mut hazards[index];
+        (entry.step, entry.survival, entry.hazard) = (self.step, survival, hazard);
+        age
+    }
+}
+
+impl<const N: usize> Pass<'_, '_, N, f64> {
+    /// Takes the event, unless the row does not fit. The proxels are then in the general front.
+    pub fn express(&mut self, express: &mut Express<N>, symbol: SymbolId, time: f64) -> Result<bool, Fault> {
+        if !express.is_running() && !self.board(express) {
+            return Ok(false);
+        }
+        if express.stations.is_full() {
+            let riders = express.save();
+            express.stations = Stations::default();
+            express.restore(&riders);
+        }
+        express.step += 1;
+        let (since, gap) = (self.present.now, time - self.present.last_event);
+        let wait = Wait { step: express.step, symbol, since, until: time, gap };
+        let poured = if express.front.len() <= MOST_PROXELS {
+            express.pour(&wait, self.setting, self.curves)?
+        } else {
+            None
+        };
+        let Some((total, work, count)) = poured else {
+            self.alight(express);
+            self.present.express_from = self.present.rows + 64;
+            return Ok(false);
+        };
+        if let Some(lattice) = &mut self.lattice {
+            let state = |station| express.stations.key(station).state();
+            lattice.open(express.front.iter().map(|&(station, _)| Node {
+                state: state(station),
+                time: since,
+                ..Node::default()
+            }));
+            express.inflows(count, time - since, &mut self.buffers.layers[0].inflows);
+        }
+        (self.present.now, self.present.last_event, self.present.last_instant) = (time, time, time);
+        express.births.push_front(Mark::new(time, self.setting.resolution));
+        self.ledger.work += work as u64;
+        self.book(total);
+        self.collect(express, total, count);
+        Ok(true)
+    }
+
+    /// Hands the proxels back to the general front.
+    pub fn alight(&mut self, express: &mut Express<N>) {
+        let (proxels, births) = express.save();
+        express.front.clear();
+        self.present.marks = Default::default();
+        let marks: Vec<_> = births.iter().map(|&mark| self.present.marks.share(mark)).collect();
+        let marked = proxels
+            .into_iter()
+            .map(|proxel| relabelled(proxel, self.setting.lanes, |age| marks[usize::from(age) - 1]));
+        self.buffers.front.proxels.extend(marked);
+    }
+
+    fn board(&mut self, express: &mut Express<N>) -> bool {
+        if self.buffers.front.proxels.len() > MOST_PROXELS / 2 {
+            return false;
+        }
+        let marks = &mut self.present.marks;
+        marks.collect(&mut self.buffers.front.proxels, self.setting.lanes);
+        let mut ids: Vec<u16> = (1..marks.count() as u16).collect();
+        ids.sort_by(|&a, &b| marks.get(b).at.total_cmp(&marks.get(a).at));
+        let mut ages = vec![0; marks.count()];
+        (1..).zip(&ids).for_each(|(age, &id)| ages[usize::from(id)] = age);
+        let aged = self
+            .buffers
+            .front
+            .proxels
+            .drain(..)
+            .map(|proxel| relabelled(proxel, self.setting.lanes, |id| ages[usize::from(id)]));
+        express.restore(&(aged.collect(), ids.iter().map(|&id| marks.get(id)).collect()));
+        true
+    }
+
+    /// Makes the stations reached, but for the light ones, the new front.
+    fn collect(&mut self, express: &mut Express<N>, total: Mass<f64>, count: usize) {
+        let (floor, scale) =
+            (self.floors(1.0, count), Mass { full: total.full.recip(), core: total.core.recip() });
+        let survivors = self.buffers.survivors_for(count);
+        express.front.resize(count, (0, Mass::ZERO));
+        let (places, front) = (express.stations.parts().0, &mut express.front[..]);
+        let (mut kept, mut dropped) = (0, 0.0);
+        for (position, &station) in (0..).zip(&express.reached[..count]) {
+            let (mass, stays) =
+                std::mem::take(&mut places[station as usize].mass).scaled(scale).above(floor, &mut dropped);
+            (front[kept], survivors[kept]) = ((station, mass), position);
+            kept += usize::from(stays);
+        }
+        express.front.truncate(kept);
+        self.ledger.dropped += dropped;
+        let node = self.node_now();
+        if let Some(lattice) = &mut self.lattice {
+            let nodes = express
+                .front
+                .iter()
+                .map(|&(station, _)| Node { state: express.stations.key(station).state(), ..node });
+            let buffers = &mut *self.buffers;
+            buffers.recorder.record(
+                &buffers.layers[0].inflows,
+                count,
+                nodes.zip(&buffers.survivors),
+                lattice,
+            );
+            lattice.belief.extend(express.front.iter().map(|(_, mass)| mass.full / (1.0 - dropped)));
+        }
+    }
+}
+
+fn relabelled<const N: usize>(
+    proxel: Proxel<N, f64>,
+    lanes: usize,
+    label: impl Fn(u16) -> u16,
+) -> Proxel<N, f64> {
+    let held = (0..lanes).map(Lane::new).filter(|&lane| proxel.key.get(lane) > 0);
+    Proxel { key: held.fold(proxel.key, |key: Key<N>, lane| key.with(lane, label(key.get(lane)))), ..proxel }
+}
