@@ -32,7 +32,7 @@ mod timeline;
 pub use crate::engine::{Failure, Impossible, Moments, Settings};
 pub use analyst::Analyst;
 pub use compare::posterior;
-pub use decode::{Decoding, Path, PathFiring};
+pub use decode::{Course, Decoding, Path, PathFiring};
 pub use evaluate::Evaluation;
 pub use filter::Filter;
 pub use patience::longest_wait;

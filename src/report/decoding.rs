@@ -9,7 +9,7 @@ use super::{Answer, Format, Report, Selection};
 use crate::analysis::{Decoding, Path, PathFiring};
 use crate::expr::Scope;
 use crate::ir::describe_marking;
-use crate::net::Net;
+use crate::net::{Net, Start};
 use crate::trace::{Clock, Trace};
 use std::io;
 
@@ -23,7 +23,7 @@ impl Report<'_> {
         });
         let has_intervals =
             paths.clone().any(|(.., path)| path.firings.iter().any(|firing| firing.interval.is_some()));
-        let layout = Layout { net, selection, format: self.format, has_intervals };
+        let layout = Layout { net, selection, format: self.format, has_intervals, has_symbols: net.has_events() };
         match self.format {
             Format::Json => self.json_by_trace(answers, |json, trace, decoding| {
                 json.field("proven", decoding.proven)?;
@@ -53,7 +53,7 @@ impl Report<'_> {
                         if answers.len() > 1 { format!("{}, ", printable(&trace.id)) } else { String::new() };
                     writeln!(self.out, "\n{owner}{}", title(decoding, rank))?;
                     if !net.initial.choices.is_empty()
-                        || decoding.evaluation.start == crate::net::Start::Steady
+                        || decoding.evaluation.start == Start::Steady
                     {
                         writeln!(self.out, "from {}", describe_marking(net, &path.initial))?;
                     }
@@ -74,11 +74,16 @@ fn title(decoding: &Decoding, rank: usize) -> String {
         p => probability(p),
     };
     let caveat = if decoding.proven { "" } else { " (the best found, not proven)" };
+    let deviation = path.course.deviation.map(|sds| format!(", {sds:.2} sd from the samples")).unwrap_or_default();
     format!(
-        "path {}{caveat}: probability {share}, log-density {}",
+        "path {}{caveat}: probability {share}, log-density {}{deviation}",
         rank + 1,
         rounded(path.log_density, evaluation.error)
     )
+}
+
+fn value_cell<'a>(value: f64) -> Cell<'a> {
+    Cell::Figure(value, if value.fract() == 0.0 { 1.0 } else { value.abs() * 1e-3 })
 }
 
 /// Which columns a line has.
@@ -87,12 +92,14 @@ struct Layout<'a> {
     selection: &'a Selection,
     format: Format,
     has_intervals: bool,
+    has_symbols: bool,
 }
 
 /// The selected values after a row.
 struct State {
     time: f64,
     places: Vec<u32>,
+    vars: Vec<f64>,
     lets: Vec<f64>,
 }
 
@@ -101,11 +108,11 @@ impl<'a> Layout<'a> {
         let (net, selection) = (self.net, self.selection);
         let mut header = vec!["time"];
         if selection.is_chosen {
-            header.extend(selection.place_names(net).chain(selection.let_names(net)));
+            header.extend(selection.place_names(net).chain(selection.var_names(net)).chain(selection.let_names(net)));
             return header.into_iter().map(String::from).collect();
         }
         header.extend(["earliest", "latest"].into_iter().filter(|_| self.has_intervals));
-        header.extend(["transition", "symbol"]);
+        header.extend(["transition"].into_iter().chain(self.has_symbols.then_some("symbol")).chain(selection.var_names(net)));
         match self.format {
             Format::Csv => header.extend(selection.place_names(net)),
             _ => header.extend((!net.places.is_empty()).then_some("marking")),
@@ -116,21 +123,19 @@ impl<'a> Layout<'a> {
     fn write_rows(&self, table: &mut Table, leading: &[Cell], trace: &Trace, path: &Path) -> io::Result<()> {
         let leading = || leading.iter().cloned();
         if !self.selection.is_chosen {
-            let mut firings = path.firings.iter().zip(path.markings(self.net));
-            return firings.try_for_each(|(firing, marking)| {
-                table.row(leading().chain(self.cells(&trace.clock, firing, &marking)))
+            let mut firings = path.firings.iter().zip(path.markings(self.net)).enumerate();
+            return firings.try_for_each(|(index, (firing, marking))| {
+                table.row(leading().chain(self.cells(&trace.clock, firing, &marking, path.course.vars_after(index))))
             });
         }
         self.states(trace, path).try_for_each(|state| {
             let places = state.places.iter().map(|&tokens| Cell::Count(tokens as usize));
-            let lets = state.lets.iter().map(|&value| {
-                Cell::Figure(value, if value.fract() == 0.0 { 1.0 } else { value.abs() * 1e-4 })
-            });
-            table.row(leading().chain([Cell::Time(&trace.clock, state.time, 0.0)]).chain(places).chain(lets))
+            let values = state.vars.into_iter().chain(state.lets).map(value_cell);
+            table.row(leading().chain([Cell::Time(&trace.clock, state.time, 0.0)]).chain(places).chain(values))
         })
     }
 
-    fn cells(&self, clock: &'a Clock, firing: &PathFiring, marking: &[u32]) -> Vec<Cell<'a>> {
+    fn cells(&self, clock: &'a Clock, firing: &PathFiring, marking: &[u32], vars: &[f64]) -> Vec<Cell<'a>> {
         let error = firing.interval.map_or(0.0, |(earliest, latest)| (latest - earliest) / 20.0);
         let time = |time| Cell::Time(clock, time, error);
         let mut cells = vec![time(firing.time)];
@@ -139,10 +144,9 @@ impl<'a> Layout<'a> {
                 firing.interval.map_or([Cell::Empty, Cell::Empty], |ends| [time(ends.0), time(ends.1)]),
             );
         }
-        cells.extend([
-            Cell::text(&self.net.transitions[firing.transition].name.text),
-            symbol_cell(self.net, firing.symbol),
-        ]);
+        cells.push(Cell::text(&self.net.transitions[firing.transition].name.text));
+        cells.extend(self.has_symbols.then(|| symbol_cell(self.net, firing.symbol)));
+        cells.extend(vars.iter().copied().map(value_cell));
         match self.format {
             Format::Csv => cells.extend(marking.iter().map(|&tokens| Cell::Count(tokens as usize))),
             _ => cells.push(Cell::text(describe_marking(self.net, marking))),
@@ -160,6 +164,7 @@ impl<'a> Layout<'a> {
             let scope = Scope {
                 params: &params,
                 marking: &marking,
+ vars: path.course.vars_at(index),
                 inputs: row.inputs,
                 now: row.time,
                 ..Scope::default()
@@ -167,6 +172,7 @@ impl<'a> Layout<'a> {
             State {
                 time: row.time,
                 places: self.selection.places.iter().map(|&place| marking[place]).collect(),
+                vars: self.selection.vars.iter().map(|&var| scope.vars[var]).collect(),
                 lets: self
                     .selection
                     .lets
@@ -182,9 +188,12 @@ impl<'a> Layout<'a> {
         let places = || net.places.iter().map(|place| &place.name.text);
         json.field("log_density", path.log_density)?;
         json.field("probability", path.probability)?;
+        if let Some(deviation) = path.course.deviation {
+            json.field("deviation", deviation)?;
+        }
         json.field("initial", Map(places().zip(&path.initial)))?;
         json.array("firings", |json| {
-            path.firings.iter().zip(path.markings(net)).try_for_each(|(firing, marking)| {
+            path.firings.iter().zip(path.markings(net)).enumerate().try_for_each(|(index, (firing, marking))| {
                 json.short_item(|json| {
                     json.time(clock, firing.time)?;
                     if let Some((earliest, latest)) = firing.interval {
@@ -192,7 +201,9 @@ impl<'a> Layout<'a> {
                     }
                     json.field("transition", &net.transitions[firing.transition].name.text)?;
                     json.field("symbol", symbol_name(net, firing.symbol))?;
-                    json.field("marking", Map(places().zip(&marking)))
+                    json.field("marking", Map(places().zip(&marking)))?;
+let vars = net.vars.iter().map(|var| &var.name.text).zip(path.course.vars_after(index));
+if net.vars.is_empty() { Ok(()) } else { json.field("vars", Map(vars)) }
                 })
             })
         })?;
@@ -204,7 +215,8 @@ impl<'a> Layout<'a> {
                 json.short_item(|json| {
                     json.time(clock, state.time)?;
                     json.field("places", Map(selection.place_names(net).zip(&state.places)))?;
-                    json.field("lets", Map(selection.let_names(net).zip(&state.lets)))
+                    json.field("vars", Map(selection.var_names(net).zip(&state.vars)))?;
+json.field("lets", Map(selection.let_names(net).zip(&state.lets)))
                 })
             })
         })

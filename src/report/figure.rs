@@ -56,56 +56,6 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A distribution over whole numbers, sorted by value, as a line of bars between the ends of its bulk.
-pub fn sparkline(distribution: &[(i64, f64)]) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let Some(histogram) = Histogram::new(distribution, 24) else { return String::new() };
-    let bars: String =
-        histogram.bins.iter().map(|p| BARS[(p / histogram.tallest() * 7.0).round() as usize]).collect();
-    format!("{} {bars} {}", histogram.low, histogram.values(histogram.bins.len() - 1).1)
-}
-
-/// The bulk of a distribution over whole numbers, in bins of one width.
-pub struct Histogram {
-    low: i128,
-    width: i128,
-    pub bins: Vec<f64>,
-}
-
-impl Histogram {
-    /// `None` if the bulk is a single value.
-    pub fn new(distribution: &[(i64, f64)], most_bins: usize) -> Option<Histogram> {
-        let (low, high) = (past_tail(distribution.iter())?, past_tail(distribution.iter().rev())?);
-        let width = (low < high).then(|| (high - low) / most_bins as i128 + 1)?;
-        let mut bins = vec![0.0; ((high - low) / width + 1) as usize];
-        for (value, p) in distribution.iter().filter(|(value, _)| i128::from(*value) >= low) {
-            if let Some(bin) = bins.get_mut(((i128::from(*value) - low) / width) as usize) {
-                *bin += p;
-            }
-        }
-        Some(Histogram { low, width, bins })
-    }
-
-    /// The first and the last value of a bin.
-    pub fn values(&self, bin: usize) -> (i128, i128) {
-        let first = self.low + self.width * bin as i128;
-        (first, first + self.width - 1)
-    }
-
-    pub fn tallest(&self) -> f64 {
-        self.bins.iter().copied().fold(0.0, f64::max)
-    }
-}
-
-fn past_tail<'a>(mut values: impl Iterator<Item = &'a (i64, f64)>) -> Option<i128> {
-    const TAIL: f64 = 0.001;
-    let mut mass = 0.0;
-    values.find_map(|&(value, p)| {
-        mass += p;
-        (mass > TAIL).then_some(i128::from(value))
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,11 +84,5 @@ mod tests {
             [1, 999, 1500, 1234567].map(|n| counted(n, "row")),
             ["1 row", "999 rows", "1,500 rows", "1,234,567 rows"]
         );
-    }
-
-    #[test]
-    fn a_sparkline_spans_the_bulk() {
-        assert_eq!(sparkline(&[(0, 1e-9), (3, 0.1), (4, 0.7), (6, 0.2)]), "3 ▂█▁▃ 6");
-        assert_eq!(sparkline(&[(3, 1.0)]), "");
     }
 }

@@ -6,6 +6,7 @@ mod decoding;
 mod evaluation;
 pub mod figure;
 mod finding;
+mod histogram;
 pub mod html;
 pub mod json;
 mod listing;

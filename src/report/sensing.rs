@@ -1,6 +1,7 @@
 //! `run`: the sensors' posteriors.
 
-use super::figure::{counted, probability, rounded, sparkline};
+use super::figure::{counted, probability, rounded};
+use super::histogram::Histogram;
 use super::json::{Json, Map};
 use super::summary::{id_cell, id_heading};
 use super::table::{Cell, Table, printable};
@@ -34,14 +35,17 @@ impl Report<'_> {
             return Ok(());
         }
         writeln!(self.out)?;
-        let header = id_heading(found).chain(["sensor", "mean", "sd", "95% interval", ""].map(String::from));
+        let has_figures = net.sensors.iter().any(|sensor| alternatives(net, sensor).is_none());
+        let hidden = if has_figures { 0 } else { 3 };
+        let figures = ["mean", "sd", "95% interval", "distribution"].into_iter().skip(hidden);
+        let header = id_heading(found).chain(["sensor"].into_iter().chain(figures).map(String::from));
         let mut table = Table::new(self.out, self.format, header);
         for (trace, readings) in found {
             for (sensor, reading) in net.sensors.iter().zip(*readings) {
                 table.row(
                     id_cell(found, trace)
                         .chain([Cell::text(&sensor.name.text)])
-                        .chain(cells(net, sensor, reading)),
+                        .chain(cells(net, sensor, reading).into_iter().skip(hidden)),
                 )?;
             }
         }
@@ -109,18 +113,16 @@ fn reading_json(json: &mut Json, net: &Net, sensor: &Sensor, reading: &Reading) 
 /// The mean, the spread, the interval and the shape.
 fn cells<'a>(net: &Net, sensor: &Sensor, reading: &Reading) -> [Cell<'a>; 4] {
     if let Some(mut chances) = chances(net, sensor, reading) {
-        chances.retain(|(_, p)| *p > 0.0);
+        chances.retain(|(_, p)| *p >= 5e-4);
         chances.sort_by(|a, b| b.1.total_cmp(&a.1));
         let chances: Vec<_> = chances.iter().map(|(name, p)| format!("{name} {}", probability(*p))).collect();
         return [Cell::Empty, Cell::Empty, Cell::Empty, Cell::text(chances.join(", "))];
     }
     let error = precision(reading);
     let interval = if reading.mean.is_nan() { String::new() } else { interval(reading).join(" to ") };
-    let shape = match (reading.never, &reading.distribution) {
-        (Some(never), _) => format!("never: {}", probability(never)),
-        (None, Some(distribution)) => sparkline(distribution),
-        (None, None) => String::new(),
-    };
+    let never = reading.never.filter(|never| *never > 0.0).map(|never| format!("never: {}", probability(never)));
+    let shape = Histogram::of(reading, 24).map(|histogram| histogram.sparkline());
+    let shape = shape.into_iter().chain(never).collect::<Vec<_>>().join("  ");
     [
         Cell::Figure(reading.mean, error),
         Cell::Figure(reading.sd, error),

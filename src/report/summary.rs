@@ -56,12 +56,13 @@ pub(super) struct Total {
     pub rows: usize,
     pub log_likelihood: f64,
     pub error: f64,
+    pub work: u64,
     pub impossible: usize,
 }
 
 impl Total {
     pub fn of<T: Evaluated>(answers: &[Answer<T>]) -> Total {
-        let mut total = Total { rows: 0, log_likelihood: 0.0, error: 0.0, impossible: 0 };
+        let mut total = Total { rows: 0, log_likelihood: 0.0, error: 0.0, work: 0, impossible: 0 };
         for answer in answers {
             let Some(evaluation) = answer.found().map(T::evaluation) else {
                 total.impossible += 1;
@@ -70,6 +71,7 @@ impl Total {
             total.rows += evaluation.rows;
             total.log_likelihood += evaluation.log_likelihood;
             total.error += evaluation.error;
+            total.work += evaluation.work;
         }
         total
     }
@@ -130,6 +132,7 @@ pub(super) fn totals<T: Evaluated>(
     json.field("class", model.class().name())?;
     json.field("log_likelihood", (total.impossible == 0).then_some(total.log_likelihood))?;
     json.field("error", total.error)?;
+    json.field("work", total.work)?;
     json.array("traces", |json| {
         answers
             .iter()

@@ -44,6 +44,16 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// A copy whose first row is at time 0, so that smoothing it gives the state there too.
+    pub fn with_row_at_zero(&self) -> Trace {
+        let mut rows = self.rows.empty();
+        if let Some(first) = self.rows.iter().next().filter(|first| first.time > 0.0) {
+            rows.push_bare(0.0, first.inputs);
+        }
+        rows.append(&self.rows);
+        Trace { rows, opening: self.opening, ..Trace::default() }
+    }
+
     /// The rows that reports list, with their indices: those of the log itself, and the last.
     pub fn listed_rows(&self) -> impl Iterator<Item = (usize, Row<'_>)> {
         self.rows.iter().enumerate().filter(|(index, row)| row.line > 0 || index + 1 == self.rows.len())

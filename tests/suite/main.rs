@@ -5,6 +5,7 @@ mod authoring;
 mod cli;
 mod command;
 mod draft;
+mod examples;
 mod format;
 mod language;
 mod library;

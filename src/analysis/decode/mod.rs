@@ -4,6 +4,7 @@
 //! step and the time unit. A [`search`] proposes sequences. If they have silent firings, a second walk
 //! ([`timing`]) weighs each exactly and finds when its firings happened.
 
+mod course;
 mod search;
 mod timing;
 
@@ -14,6 +15,7 @@ use crate::engine::{Care, Engine, Method, base_step};
 use crate::ir::Firing;
 use crate::net::{Net, SymbolId, TransitionId};
 use crate::trace::Trace;
+pub use course::Course;
 use search::{Search, Sequence};
 use timing::Timing;
 
@@ -35,6 +37,8 @@ pub struct Path {
     /// The marking before any firing.
     pub initial: Vec<u32>,
     pub firings: Vec<PathFiring>,
+    /// Empty unless the net has vars, or the paths are ranked by deviation.
+    pub course: Course,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,7 +77,11 @@ impl Analyst<'_> {
         sequences.truncate(top);
         let paths =
             sequences.into_iter().map(|sequence| self.path(sequence, evaluation.log_likelihood, trace));
-        Ok(Decoding { evaluation, paths: paths.collect(), proven })
+        let mut paths: Vec<Path> = paths.collect();
+        if !self.model.net().vars.is_empty() {
+            self.add_courses(trace, &mut paths)?;
+        }
+        Ok(Decoding { evaluation, paths, proven })
     }
 
     fn decode_exactly(
@@ -164,7 +172,7 @@ impl Analyst<'_> {
                 row,
             })
         });
-        Path {
+        Path { course: Course::default(),
             log_density: log_likelihood + sequence.ln_probability,
             probability: sequence.ln_probability.exp(),
             initial: self.model.with_counters(&sequence.initial),

@@ -23,6 +23,8 @@ pub struct Reading {
     pub paths: Option<usize>,
     /// Whether the mean and sd were computed rather than sampled.
     pub computed: bool,
+    /// The finite sampled values, in order; none if the distribution was computed.
+    pub samples: Vec<f64>,
 }
 
 impl Reading {
@@ -86,6 +88,7 @@ impl Reading {
                 .then_some(1.0 - count / samples.len() as f64),
             paths: Some(samples.len()),
             computed: false,
+            samples: finite,
         }
     }
 

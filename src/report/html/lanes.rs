@@ -5,7 +5,7 @@ use crate::analysis::{Analyst, Failure, Path, Timeline};
 use crate::expr::{Expr, Leaf};
 use crate::ir::{Class, Model};
 use crate::net::{CellKind, Distribution, Family, Net};
-use crate::trace::{Rows, Trace};
+use crate::trace::Trace;
 
 /// The most lanes in a group. The busiest are kept.
 const MOST_LANES: usize = 16;
@@ -30,21 +30,11 @@ impl Story {
             (!holds && trace.rows.len() < GRID_STEPS && length > 0.0).then_some(length / GRID_STEPS as f64);
         Ok(Story {
             shares: analyst.evaluate_rows(trace)?.1,
-            smoothed: analyst.smooth(&from_zero(model.net(), trace), every)?,
+            smoothed: analyst.smooth(&trace.with_row_at_zero(), every)?,
             holds,
             path: analyst.decode(trace, 1)?.paths.into_iter().next(),
         })
     }
-}
-
-/// The trace with a row at time 0, so that the state before its first row shows too.
-fn from_zero(net: &Net, trace: &Trace) -> Trace {
-    let mut rows = Rows::new(net);
-    if let Some(first) = trace.rows.iter().next().filter(|first| first.time > 0.0) {
-        rows.push_bare(0.0, first.inputs);
-    }
-    rows.append(&trace.rows);
-    Trace { rows, opening: trace.opening, ..Trace::default() }
 }
 
 /// The groups of lanes, with about `budget` points in all, and how many lanes were left out.

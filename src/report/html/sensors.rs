@@ -3,7 +3,8 @@
 use super::table;
 use crate::analysis::Reading;
 use crate::net::{Net, Sensor};
-use crate::report::figure::{Histogram, probability, rounded};
+use crate::report::figure::{probability, rounded};
+use crate::report::histogram::Histogram;
 use crate::report::sensing::{chances, interval, precision, sampling};
 use crate::report::table::Cell;
 use maud::{Markup, html};
@@ -11,7 +12,7 @@ use maud::{Markup, html};
 const WIDTH: f64 = 320.0;
 const HEIGHT: f64 = 84.0;
 const MARGIN: f64 = 16.0;
-const MOST_BARS: usize = 80;
+const MOST_BARS: usize = 60;
 
 pub fn cards(net: &Net, readings: &[Reading]) -> Markup {
     html! {
@@ -34,8 +35,6 @@ fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
         );
     }
     let error = precision(reading);
-    let histogram =
-        reading.distribution.as_ref().and_then(|distribution| Histogram::new(distribution, MOST_BARS));
     html! {
         @if !reading.mean.is_nan() {
             p.reading {
@@ -44,9 +43,8 @@ fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
                 span.remark { "95% interval: " (interval(reading).join(" to ")) }
             }
         }
-        @if let Some(never) = reading.never { p { "Never, with probability " (probability(never)) } }
-        @if let Some(histogram) = histogram { (bars(&histogram, reading)) }
-        @else if reading.interval.0 < reading.interval.1 { (whisker(reading)) }
+        @if let Some(never) = reading.never.filter(|never| *never > 0.0) { p { "Never, with probability " (probability(never)) } }
+        @if let Some(histogram) = Histogram::of(reading, MOST_BARS) { (bars(&histogram, reading)) }
     }
 }
 
@@ -54,32 +52,17 @@ fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
 fn bars(histogram: &Histogram, reading: &Reading) -> Markup {
     let step = ((WIDTH - 2.0 * MARGIN) / histogram.bins.len() as f64).min(48.0);
     let left = (WIDTH - step * histogram.bins.len() as f64) / 2.0;
-    let labelled = histogram.bins.len().div_ceil(7);
+    let labelled = histogram.bins.len().div_ceil(6);
     drawing(html! {
         @for (index, &p) in histogram.bins.iter().enumerate() {
-            @let (low, high) = histogram.values(index);
+            @let ([low, high], [from, to]) = (histogram.ends(index), histogram.labels(index));
             @let (x, height) = (left + step * index as f64, HEIGHT * p / histogram.tallest());
-            @let is_tail = (high as f64) < reading.interval.0 || low as f64 > reading.interval.1;
+            @let is_tail = high < reading.interval.0 || low > reading.interval.1;
             rect.bar.tail[is_tail] x=(pixel(x)) y=(pixel(HEIGHT - height)) width=(pixel(step * 0.88)) height=(pixel(height)) {
-                title { (low) @if high > low { " to " (high) } ": " (probability(p)) }
+                title { (from) @if high > low { " to " (to) } ": " (probability(p)) }
             }
-            @if index % labelled == 0 { (label(x + step * 0.44, &low.to_string())) }
+            @if index % labelled == 0 { (label(if high > low { x } else { x + step * 0.44 }, &from)) }
         }
-    })
-}
-
-/// The interval as a line, with the mean and one standard deviation to each side on it.
-fn whisker(reading: &Reading) -> Markup {
-    let ((low, high), [low_text, high_text]) = (reading.interval, interval(reading));
-    let x =
-        |value: f64| 2.0 * MARGIN + (WIDTH - 4.0 * MARGIN) * ((value - low) / (high - low)).clamp(0.0, 1.0);
-    let (left, right, y) = (x(reading.mean - reading.sd), x(reading.mean + reading.sd), HEIGHT / 2.0);
-    drawing(html! {
-        path.whisker d=(format!("M{} {}V{HEIGHT}M{} {}V{HEIGHT}M{0} {y}H{2}", x(low), y - 8.0, x(high), y - 8.0)) {}
-        rect.bar.tail x=(pixel(left)) y=(y - 12.0) width=(pixel(right - left)) height="24" { title { "mean ± sd" } }
-        circle.bar cx=(pixel(x(reading.mean))) cy=(y) r="5" { title { "mean" } }
-        (label(x(low), &low_text))
-        (label(x(high), &high_text))
     })
 }
 
