@@ -2,6 +2,7 @@
 
 mod roles;
 
+use crate::diagnostic::quoted_list;
 use crate::trace::{self, Source, Survey, SurveyedColumn};
 use roles::{Roles, TimeKind};
 use std::collections::BTreeSet;
@@ -9,14 +10,28 @@ use std::collections::BTreeSet;
 /// More spellings than this are left to a symbol declared as `else`.
 const MOST_SYMBOLS: usize = 60;
 
-/// The text of a model that reads `log`, or `None` if no column of it can be the time.
-/// `options` may name the columns of the time, the symbol and the trace.
-pub fn draft(log: Source, options: &trace::Options) -> Result<Option<String>, trace::Error> {
-    let (name, survey) = (log.name.clone(), Survey::of(log)?);
-    Ok(Roles::guess(&survey, options).map(|roles| Draft::new(&survey, roles).text(&name)))
+pub struct Draft {
+    pub text: String,
+    /// Whether the log must be read with `--start first`.
+    pub begins_late: bool,
 }
 
-struct Draft<'a> {
+/// A model that reads `log`. `options` may name the columns of the time, the symbol and the trace.
+pub fn draft(log: Source, options: &trace::Options) -> Result<Draft, trace::Error> {
+    let (file, survey) = (log.name.clone(), Survey::of(log)?);
+    let roles = Roles::guess(&survey, options).map_err(|message| {
+        let headers = quoted_list(survey.columns.iter().map(|column| &column.header), "and");
+        let help = survey
+            .has_header
+            .then(|| format!("name the time with `--column time=HEADER`; the headers are {headers}"));
+        trace::Error { location: trace::Location { file: file.clone(), line: None }, message, help }
+    })?;
+    let begins_late = roles.kind == TimeKind::Numbers { begins_late: true };
+    let text = Drafter::new(&survey, roles).text(&file, begins_late);
+    Ok(Draft { text: crate::syntax::format(&text).unwrap_or(text), begins_late })
+}
+
+struct Drafter<'a> {
     survey: &'a Survey,
     roles: Roles<'a>,
     /// The names given out so far.
@@ -25,14 +40,14 @@ struct Draft<'a> {
     layout: Vec<String>,
 }
 
-impl<'a> Draft<'a> {
-    fn new(survey: &'a Survey, roles: Roles<'a>) -> Draft<'a> {
+impl<'a> Drafter<'a> {
+    fn new(survey: &'a Survey, roles: Roles<'a>) -> Drafter<'a> {
         let taken = "and or not case else true false now none silent hour weekday gap event events time symbol by where ignore every";
-        Draft { survey, roles, names: taken.split(' ').map(String::from).collect(), layout: Vec::new() }
+        Drafter { survey, roles, names: taken.split(' ').map(String::from).collect(), layout: Vec::new() }
     }
 
-    fn text(mut self, file: &str) -> String {
-        let mut parts = vec![self.heading(file)];
+    fn text(mut self, file: &str, begins_late: bool) -> String {
+        let mut parts = vec![heading(file, begins_late)];
         let (unit, gap) = self.time();
         parts.extend(unit.map(|unit| format!("time in {unit}")));
         if let Some(by) = self.roles.by {
@@ -49,17 +64,6 @@ impl<'a> Draft<'a> {
             parts.push(format!("log {{\n  {}\n}}", self.layout.join("\n  ")));
         }
         parts.join("\n\n") + "\n"
-    }
-
-    fn heading(&self, file: &str) -> String {
-        let mut heading = format!(
-            "//! Drafted from {}. It has no hidden state yet: add places and transitions.",
-            comment(file)
-        );
-        if self.roles.kind == (TimeKind::Numbers { begins_late: true }) {
-            heading += "\n//! The log does not begin near time 0, so read it with `--start first`.";
-        }
-        heading
     }
 
     /// The model's unit, if the log has one, and the mean gap between rows in it.
@@ -165,6 +169,15 @@ impl<'a> Draft<'a> {
         self.names.extend(name.clone());
         name.unwrap_or(stem)
     }
+}
+
+fn heading(file: &str, begins_late: bool) -> String {
+    let advice = "\n//! The log does not begin near time 0, so read it with `--start first`.";
+    let advice = if begins_late { advice } else { "" };
+    format!(
+        "//! Drafted from {}. It has no hidden state yet: add places and transitions.{advice}",
+        comment(file)
+    )
 }
 
 /// The mean and a spread above zero, over the rows that have a time.

@@ -28,9 +28,13 @@ pub enum TimeKind {
 }
 
 impl<'a> Roles<'a> {
-    pub fn guess(survey: &'a Survey, options: &Options) -> Option<Roles<'a>> {
+    pub fn guess(survey: &'a Survey, options: &Options) -> Result<Roles<'a>, String> {
         let columns = || survey.columns.iter();
         let headed = |header: &str| columns().find(|column| key(&column.header) == key(header));
+        let mut named = options.by.iter().chain(options.headers.iter().map(|(_, header)| header));
+        if let Some(header) = named.find(|header| headed(header).is_none()) {
+            return Err(format!("no column is headed `{header}`"));
+        }
         let told = |name: &str| options.headers.iter().find(|it| it.0 == name).and_then(|it| headed(&it.1));
         let usual_by =
             || TRACE_HEADERS.iter().filter_map(|header| headed(header)).find(|column| has_groups(column));
@@ -38,7 +42,8 @@ impl<'a> Roles<'a> {
         let time = told("time")
             .or_else(|| headed("time"))
             .filter(|it| it.values.is_some())
-            .or_else(|| find_time(survey, by))?;
+            .or_else(|| find_time(survey, by))
+            .ok_or("no column looks like a time")?;
         let others = || {
             columns().filter(|column| {
                 !std::ptr::eq(*column, time) && by.is_none_or(|by| !std::ptr::eq(*column, by))
@@ -63,7 +68,7 @@ impl<'a> Roles<'a> {
             measured: others().filter(is_measured).collect(),
         };
         roles.kind = roles.time_kind();
-        Some(roles)
+        Ok(roles)
     }
 
     fn time_kind(&self) -> TimeKind {

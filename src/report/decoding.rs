@@ -23,7 +23,8 @@ impl Report<'_> {
         });
         let has_intervals =
             paths.clone().any(|(.., path)| path.firings.iter().any(|firing| firing.interval.is_some()));
-        let layout = Layout { net, selection, format: self.format, has_intervals, has_symbols: net.has_events() };
+        let layout =
+            Layout { net, selection, format: self.format, has_intervals, has_symbols: net.has_events() };
         match self.format {
             Format::Json => self.json_by_trace(answers, |json, trace, decoding| {
                 json.field("proven", decoding.proven)?;
@@ -52,9 +53,7 @@ impl Report<'_> {
                     let owner =
                         if answers.len() > 1 { format!("{}, ", printable(&trace.id)) } else { String::new() };
                     writeln!(self.out, "\n{owner}{}", title(decoding, rank))?;
-                    if !net.initial.choices.is_empty()
-                        || decoding.evaluation.start == Start::Steady
-                    {
+                    if !net.initial.choices.is_empty() || decoding.evaluation.start == Start::Steady {
                         writeln!(self.out, "from {}", describe_marking(net, &path.initial))?;
                     }
                     let mut table = Table::new(self.out, self.format, layout.header());
@@ -74,7 +73,8 @@ fn title(decoding: &Decoding, rank: usize) -> String {
         p => probability(p),
     };
     let caveat = if decoding.proven { "" } else { " (the best found, not proven)" };
-    let deviation = path.course.deviation.map(|sds| format!(", {sds:.2} sd from the samples")).unwrap_or_default();
+    let deviation =
+        path.course.deviation.map(|sds| format!(", {sds:.2} sd from the samples")).unwrap_or_default();
     format!(
         "path {}{caveat}: probability {share}, log-density {}{deviation}",
         rank + 1,
@@ -108,11 +108,18 @@ impl<'a> Layout<'a> {
         let (net, selection) = (self.net, self.selection);
         let mut header = vec!["time"];
         if selection.is_chosen {
-            header.extend(selection.place_names(net).chain(selection.var_names(net)).chain(selection.let_names(net)));
+            header.extend(
+                selection.place_names(net).chain(selection.var_names(net)).chain(selection.let_names(net)),
+            );
             return header.into_iter().map(String::from).collect();
         }
         header.extend(["earliest", "latest"].into_iter().filter(|_| self.has_intervals));
-        header.extend(["transition"].into_iter().chain(self.has_symbols.then_some("symbol")).chain(selection.var_names(net)));
+        header.extend(
+            ["transition"]
+                .into_iter()
+                .chain(self.has_symbols.then_some("symbol"))
+                .chain(selection.var_names(net)),
+        );
         match self.format {
             Format::Csv => header.extend(selection.place_names(net)),
             _ => header.extend((!net.places.is_empty()).then_some("marking")),
@@ -125,13 +132,19 @@ impl<'a> Layout<'a> {
         if !self.selection.is_chosen {
             let mut firings = path.firings.iter().zip(path.markings(self.net)).enumerate();
             return firings.try_for_each(|(index, (firing, marking))| {
-                table.row(leading().chain(self.cells(&trace.clock, firing, &marking, path.course.vars_after(index))))
+                table.row(leading().chain(self.cells(
+                    &trace.clock,
+                    firing,
+                    &marking,
+                    path.course.vars_after(index),
+                )))
             });
         }
         self.states(trace, path).try_for_each(|state| {
             let places = state.places.iter().map(|&tokens| Cell::Count(tokens as usize));
             let values = state.vars.into_iter().chain(state.lets).map(value_cell);
-            table.row(leading().chain([Cell::Time(&trace.clock, state.time, 0.0)]).chain(places).chain(values))
+            table
+                .row(leading().chain([Cell::Time(&trace.clock, state.time, 0.0)]).chain(places).chain(values))
         })
     }
 
@@ -164,7 +177,7 @@ impl<'a> Layout<'a> {
             let scope = Scope {
                 params: &params,
                 marking: &marking,
- vars: path.course.vars_at(index),
+                vars: path.course.vars_at(index),
                 inputs: row.inputs,
                 now: row.time,
                 ..Scope::default()
@@ -193,19 +206,22 @@ impl<'a> Layout<'a> {
         }
         json.field("initial", Map(places().zip(&path.initial)))?;
         json.array("firings", |json| {
-            path.firings.iter().zip(path.markings(net)).enumerate().try_for_each(|(index, (firing, marking))| {
-                json.short_item(|json| {
-                    json.time(clock, firing.time)?;
-                    if let Some((earliest, latest)) = firing.interval {
-                        json.field("interval", [Time(clock, earliest), Time(clock, latest)])?;
-                    }
-                    json.field("transition", &net.transitions[firing.transition].name.text)?;
-                    json.field("symbol", symbol_name(net, firing.symbol))?;
-                    json.field("marking", Map(places().zip(&marking)))?;
-let vars = net.vars.iter().map(|var| &var.name.text).zip(path.course.vars_after(index));
-if net.vars.is_empty() { Ok(()) } else { json.field("vars", Map(vars)) }
-                })
-            })
+            path.firings.iter().zip(path.markings(net)).enumerate().try_for_each(
+                |(index, (firing, marking))| {
+                    json.short_item(|json| {
+                        json.time(clock, firing.time)?;
+                        if let Some((earliest, latest)) = firing.interval {
+                            json.field("interval", [Time(clock, earliest), Time(clock, latest)])?;
+                        }
+                        json.field("transition", &net.transitions[firing.transition].name.text)?;
+                        json.field("symbol", symbol_name(net, firing.symbol))?;
+                        json.field("marking", Map(places().zip(&marking)))?;
+                        let vars =
+                            net.vars.iter().map(|var| &var.name.text).zip(path.course.vars_after(index));
+                        if net.vars.is_empty() { Ok(()) } else { json.field("vars", Map(vars)) }
+                    })
+                },
+            )
         })?;
         if !selection.is_chosen {
             return Ok(());
@@ -216,7 +232,7 @@ if net.vars.is_empty() { Ok(()) } else { json.field("vars", Map(vars)) }
                     json.time(clock, state.time)?;
                     json.field("places", Map(selection.place_names(net).zip(&state.places)))?;
                     json.field("vars", Map(selection.var_names(net).zip(&state.vars)))?;
-json.field("lets", Map(selection.let_names(net).zip(&state.lets)))
+                    json.field("lets", Map(selection.let_names(net).zip(&state.lets)))
                 })
             })
         })

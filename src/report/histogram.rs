@@ -26,7 +26,8 @@ impl Histogram {
         let range = Some(high - low).filter(|range| *range > 1e-9 * high.abs() && range.is_finite())?;
         let is_whole = reading.distribution.is_some();
         // A few samples in many bins would show only their noise.
-        let most_bins = if is_whole { most_bins as f64 } else { (most_bins as f64).min(0.5 / each.sqrt()).max(1.0) };
+        let most_bins =
+            if is_whole { most_bins as f64 } else { (most_bins as f64).min(0.5 / each.sqrt()).max(1.0) };
         let width = if is_whole { (range / most_bins).floor() + 1.0 } else { round_step(range / most_bins) };
         let low = if is_whole { low } else { (low / width).floor() * width };
         let mut bins = vec![0.0; ((high - low) / width) as usize + 1];
@@ -54,7 +55,8 @@ impl Histogram {
     /// A line of bars between its ends.
     pub fn sparkline(&self) -> String {
         const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-        let bars: String = self.bins.iter().map(|p| BARS[(p / self.tallest() * 7.0).round() as usize]).collect();
+        let bars: String =
+            self.bins.iter().map(|p| BARS[(p / self.tallest() * 7.0).round() as usize]).collect();
         format!("{} {bars} {}", self.labels(0)[0], self.labels(self.bins.len() - 1)[1])
     }
 }
@@ -83,7 +85,8 @@ mod tests {
 
     #[test]
     fn a_sparkline_spans_the_bulk() {
-        let whole = |distribution: &[_]| Reading { distribution: Some(distribution.to_vec()), ..Reading::default() };
+        let whole =
+            |distribution: &[_]| Reading { distribution: Some(distribution.to_vec()), ..Reading::default() };
         assert_eq!(sparkline(whole(&[(0, 1e-9), (3, 0.1), (4, 0.7), (6, 0.2)])).unwrap(), "3 ▂█▁▃ 6");
         assert_eq!(sparkline(whole(&[(3, 1.0)])), None);
     }

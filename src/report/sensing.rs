@@ -120,7 +120,8 @@ fn cells<'a>(net: &Net, sensor: &Sensor, reading: &Reading) -> [Cell<'a>; 4] {
     }
     let error = precision(reading);
     let interval = if reading.mean.is_nan() { String::new() } else { interval(reading).join(" to ") };
-    let never = reading.never.filter(|never| *never > 0.0).map(|never| format!("never: {}", probability(never)));
+    let never =
+        reading.never.filter(|never| *never > 0.0).map(|never| format!("never: {}", probability(never)));
     let shape = Histogram::of(reading, 24).map(|histogram| histogram.sparkline());
     let shape = shape.into_iter().chain(never).collect::<Vec<_>>().join("  ");
     [

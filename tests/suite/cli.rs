@@ -70,7 +70,8 @@ fn csv_and_json_keep_their_shape() {
         .flat_map(|line| ["csv", "json"].map(|format| format!("{line} --format {format}")))
         .collect();
     let transcript = folder().transcript(&lines.iter().map(String::as_str).collect::<Vec<_>>());
-    let transcript: String = transcript.split_inclusive('\n').filter(|line| !line.contains("\"work\"")).collect();
+    let transcript: String =
+        transcript.split_inclusive('\n').filter(|line| !line.contains("\"work\"")).collect();
     // The last digits may differ between machines.
     let round = |word: &str| {
         let number = word.trim_end_matches([',', ' ', '\n', ':', '[', ']', '}']);
@@ -279,14 +280,20 @@ fn predict_goes_on_from_a_calendar_log() {
 fn decode_gives_the_vars_along_the_path() {
     let folder = folder();
     folder.write("metered.vss", &format!("{LAMP} var used = 5 rate watts let cost = used / 10"));
-    assert_eq!(folder.output("decode metered.vss lamp.csv --show used,cost --format csv"), "time,used,cost\n1,5,0.5\n2.5,65,6.5\n");
+    assert_eq!(
+        folder.output("decode metered.vss lamp.csv --show used,cost --format csv"),
+        "time,used,cost\n1,5,0.5\n2.5,65,6.5\n"
+    );
     assert_close(&folder.json("decode metered.vss lamp.csv")["paths"][0]["firings"][1]["vars"]["used"], 65.0);
 }
 
 #[test]
 fn the_closest_path_need_not_be_the_likeliest() {
     let folder = folder();
-    folder.write("two.vss", "place low, high initial { low: 0.99, high: else } observe level ~ normal(3 * high, 2)");
+    folder.write(
+        "two.vss",
+        "place low, high initial { low: 0.99, high: else } observe level ~ normal(3 * high, 2)",
+    );
     folder.write("level.csv", "time,level\n1,2\n");
     assert_eq!(folder.json("decode two.vss level.csv")["paths"][0]["initial"]["low"], 1);
     let closest = &folder.json("decode two.vss level.csv --rank deviation")["paths"][0];

@@ -1,6 +1,7 @@
 //! A model drafted from a log reads that log.
 
 use vss::analysis::{Analyst, Settings};
+use vss::draft::{Draft, draft};
 use vss::trace::{self, Options, Source, Start};
 
 const LOGS: [&str; 8] = [
@@ -20,12 +21,9 @@ const LOGS: [&str; 8] = [
 fn every_draft_explains_its_log() {
     let drafts = LOGS.map(|log| {
         let source = || Source::new("log.csv", log.as_bytes());
-        let text = vss::draft::draft(source(), &Options::default()).unwrap().expect(log);
+        let Draft { text, begins_late } = draft(source(), &Options::default()).unwrap();
         let net = vss::check::from_text(&text).unwrap_or_else(|errors| panic!("{text}{errors}"));
-        let options = Options {
-            start: text.contains("--start first").then_some(Start::FirstRow),
-            ..Options::default()
-        };
+        let options = Options { start: begins_late.then_some(Start::FirstRow), ..Options::default() };
         let traces = trace::read(&net, &options, vec![source()])
             .unwrap_or_else(|error| panic!("{text}{error}"))
             .traces;

@@ -16,7 +16,10 @@ fn number(value: &Value) -> f64 {
 fn the_published_item_followed_the_workflow_e_a_2_3_b_e() {
     let (folder, log) = (Folder::new(), "job_shop/item.csv --start first");
     assert_eq!(folder.json(&format!("compare {WORKFLOWS} --trace {log}"))["best"], "EA23BE");
-    assert_eq!(folder.json(&format!("decode job_shop/all.vss {log}"))["paths"][0]["firings"][0]["transition"], "EA23BE.begin");
+    assert_eq!(
+        folder.json(&format!("decode job_shop/all.vss {log}"))["paths"][0]["firings"][0]["transition"],
+        "EA23BE.begin"
+    );
 }
 
 #[test]
@@ -28,7 +31,11 @@ fn one_model_of_the_shop_agrees_with_six() {
         for (one, six) in one["traces"].as_array().unwrap().iter().zip(six["traces"].as_array().unwrap()) {
             for (name, candidate) in six["candidates"].as_object().unwrap() {
                 let chance = number(&one["sensors"]["workflow"]["distribution"][format!("{name}.begin")]);
-                assert!((chance - number(&candidate["probability"])).abs() < 2e-3, "{log}: {name} for {}", one["id"]);
+                assert!(
+                    (chance - number(&candidate["probability"])).abs() < 2e-3,
+                    "{log}: {name} for {}",
+                    one["id"]
+                );
             }
         }
     }
@@ -37,11 +44,16 @@ fn one_model_of_the_shop_agrees_with_six() {
 #[test]
 fn every_item_and_every_patient_is_told_apart() {
     let folder = Folder::new();
-    let (items, verdicts) = (folder.read("job_shop/items.csv"), folder.json(&format!("compare {WORKFLOWS} --trace job_shop/items.csv --by item")));
+    let (items, verdicts) = (
+        folder.read("job_shop/items.csv"),
+        folder.json(&format!("compare {WORKFLOWS} --trace job_shop/items.csv --by item")),
+    );
     for row in items.lines().skip(1).map(|line| line.split(',').collect::<Vec<_>>()) {
         assert_eq!(verdicts["traces"][row[0].parse::<usize>().unwrap() - 1]["best"], row[3]);
     }
-    for verdict in folder.json("compare illness.vss --trace illness.csv --by patient")["traces"].as_array().unwrap() {
+    for verdict in
+        folder.json("compare illness.vss --trace illness.csv --by patient")["traces"].as_array().unwrap()
+    {
         assert!(verdict["id"].as_str().unwrap().starts_with(verdict["best"].as_str().unwrap()));
     }
 }

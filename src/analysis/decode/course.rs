@@ -35,7 +35,9 @@ impl Course {
         let (mut firings, mut squares) = (path.firings.iter().peekable(), Vec::new());
         walk.begin(0.0, &path.initial, start, trace.rows.iter().next().map_or(&[], |row| row.inputs));
         for (index, row) in trace.rows.iter().enumerate() {
-            while let Some(&PathFiring { time, transition, outcome, symbol, .. }) = firings.next_if(|it| it.row <= index) {
+            while let Some(&PathFiring { time, transition, outcome, symbol, .. }) =
+                firings.next_if(|it| it.row <= index)
+            {
                 walk.wait_until(time)?;
                 // New inputs come after the firings of their instant, but for the immediates that they enable.
                 if time >= row.time && !walk.is_enabled(transition) {
@@ -49,7 +51,8 @@ impl Course {
             course.at_rows.extend(walk.state().vars);
             squares.extend(distances(net, row, &walk.state()).map(|distance| distance * distance));
         }
-        course.deviation = (!squares.is_empty()).then(|| (squares.iter().sum::<f64>() / squares.len() as f64).sqrt());
+        course.deviation =
+            (!squares.is_empty()).then(|| (squares.iter().sum::<f64>() / squares.len() as f64).sqrt());
         Ok(course)
     }
 }
@@ -85,12 +88,19 @@ impl Analyst<'_> {
         let is_known = |var: &Var| matches!(var.start, Distribution::Family(Family::Fixed, _));
         let smoothed = (!net.vars.iter().all(is_known)).then(|| self.smooth(&trace.with_row_at_zero(), None));
         let smoothed = smoothed.transpose()?;
-        let (params, inputs) = (net.param_values(), trace.rows.iter().next().map_or(&[][..], |row| row.inputs));
+        let (params, inputs) =
+            (net.param_values(), trace.rows.iter().next().map_or(&[][..], |row| row.inputs));
         for path in paths {
             // A known start may depend on the path's first marking; an uncertain one is taken at its posterior mean.
             let mut vars = vec![0.0; net.vars.len()];
             for (index, var) in net.vars.iter().enumerate() {
-                let scope = Scope { params: &params, marking: &path.initial, vars: &vars, inputs, ..Scope::default() };
+                let scope = Scope {
+                    params: &params,
+                    marking: &path.initial,
+                    vars: &vars,
+                    inputs,
+                    ..Scope::default()
+                };
                 vars[index] = match &smoothed {
                     Some(smoothed) if !is_known(var) => smoothed.vars(0)[index].mean,
                     _ => var.start.law(&scope).map_or(f64::NAN, |law| law.mean()),

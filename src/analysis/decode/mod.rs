@@ -172,7 +172,8 @@ impl Analyst<'_> {
                 row,
             })
         });
-        Path { course: Course::default(),
+        Path {
+            course: Course::default(),
             log_density: log_likelihood + sequence.ln_probability,
             probability: sequence.ln_probability.exp(),
             initial: self.model.with_counters(&sequence.initial),

@@ -1,8 +1,8 @@
 //! `vss decode`
 
 use crate::cli::error::{Error, Result};
-use crate::report::Message;
 use crate::cli::job::{SharedOptions, Show, Subject};
+use crate::report::Message;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vss decode rental.vss rental.csv --top 3")]
@@ -33,12 +33,17 @@ impl Args {
     pub fn run(self) -> Result {
         let job = self.options.begin(&self.subject.model, &self.show.patterns)?;
         if self.rank == Rank::Deviation && job.loaded.net().observations.is_empty() {
-            return Err(Error::usage(Message::error("`--rank deviation` needs samples, but the model has no `observe`")));
+            return Err(Error::usage(Message::error(
+                "`--rank deviation` needs samples, but the model has no `observe`",
+            )));
         }
         let traces = self.options.read(&job, &self.subject.logs)?;
         let top = usize::from(self.top);
         let answers =
-            self.options.engine.analyse(&job.loaded, &traces, |analyst, trace| match self.rank { Rank::Probability => analyst.decode(trace, top), Rank::Deviation => analyst.decode_closest(trace, top) })?;
+            self.options.engine.analyse(&job.loaded, &traces, |analyst, trace| match self.rank {
+                Rank::Probability => analyst.decode(trace, top),
+                Rank::Deviation => analyst.decode_closest(trace, top),
+            })?;
         job.deliver(&answers, |report, selection| report.decodings(&answers, selection))
     }
 }
