@@ -135,18 +135,22 @@ impl Ledger {
             * if self.has_grid { (proxels as f64 / 4000.0).powi(2).clamp(0.01, 1.0) / 4.0 } else { 2.0 }
     }
 
-    /// What the beam loses if the core loses this much. On a log that the model expects, losses are in
-    /// proportion to the floor. On one that favours what was pruned, they fall only as the power of the floor
-    /// that the core's loss shows. This lies between the two.
+    /// What the beam loses if the core loses this much.
+    ///
+    /// On a log that the model expects, losses are in proportion to the floor, and the core loses about what
+    /// it drops. The more it loses beyond that, the more the log favours what was pruned, and then losses
+    /// fall only as a power of the floor.
+    #[inline]
     fn loss_beyond(&self, core_loss: f64, care: Care) -> f64 {
-        if !(100.0 * self.tolerance.min(1e-6)..1.0).contains(&core_loss) {
-            return if core_loss < 1.0 { 4.0 * core_loss / self.core_gap } else { core_loss };
+        const USUAL_LUCK: f64 = 30.0;
+        let expected = core_loss / self.core_gap;
+        let luck = expected / (USUAL_LUCK * self.dropped);
+        if luck <= 1.0 || core_loss < self.tolerance.min(1e-6) {
+            return expected;
         }
         let depth = self.usual_depth + care.extra_depth();
-        let ln_loss = core_loss.ln();
-        let (expected, surprised) =
-            (ln_loss - self.ln_core_gap, ln_loss * depth / (depth - self.ln_core_gap));
-        (0.55 * expected + 0.45 * surprised.max(expected)).exp() + core_loss.powi(4)
+        let by_power = core_loss.min(1.0).powf(depth / (depth - self.ln_core_gap));
+        expected * luck.min(by_power / expected).max(1.0).sqrt() + core_loss.powi(4).min(core_loss)
     }
 
     pub fn new(tolerance: f64, has_grid: bool) -> Ledger {
