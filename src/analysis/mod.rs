@@ -18,6 +18,7 @@
 
 mod analyst;
 mod compare;
+mod comparison;
 mod decode;
 mod evaluate;
 mod filter;
@@ -32,6 +33,7 @@ mod timeline;
 pub use crate::engine::{Failure, Impossible, Moments, Settings};
 pub use analyst::Analyst;
 pub use compare::posterior;
+pub use comparison::{Comparison, Entrant, Incomparable, Verdict, check_same_columns, common_unit};
 pub use decode::{Course, Decoding, Path, PathFiring};
 pub use evaluate::Evaluation;
 pub use filter::Filter;

@@ -13,6 +13,8 @@ use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// As much as a main thread usually has.
+const STACK: usize = 8 << 20;
 const METHOD: &str = "Method (for study; the defaults need no tuning)";
 
 #[derive(Clone, Default, clap::Args)]
@@ -43,7 +45,7 @@ pub struct EngineOptions {
 
 /// Without a number, there is one for each core.
 pub fn start_threads(jobs: Option<u16>) -> Result {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK).num_threads(jobs.map_or(0, usize::from));
     pool.build_global().map_err(|error| Message::error(format!("cannot start threads: {error}")).into())
 }
 

@@ -4,8 +4,9 @@ use super::error::{Error, Result};
 use crate::trace::Source;
 use encoding_rs_io::DecodeReaderBytes;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -39,25 +40,39 @@ fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     Ok(if path == Path::new(STANDARD_INPUT) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-/// A log that can be read again and again, one reading at a time. A pipe is copied to a nameless file for that.
+/// A log that can be read again and again. A pipe is copied to a nameless file for that.
 pub struct Input {
     path: PathBuf,
-    copy: Option<File>,
+    copy: Option<Mutex<File>>,
 }
 
 impl Input {
     pub fn new(path: &Path) -> Result<Input> {
         let copy = || {
             let mut copy = tempfile::tempfile()?;
-            io::copy(&mut open(path)?, &mut copy).map(|_| Some(copy))
+            io::copy(&mut open(path)?, &mut copy).map(|_| Some(Mutex::new(copy)))
         };
         let copy = if is_pipe(path) { copy() } else { File::open(path).map(|_| None) };
         Ok(Input { path: path.into(), copy: copy.map_err(|error| Error::file("read", path, error))? })
     }
 
     pub fn source(&self) -> Source<'_> {
-        let Some(mut copy) = self.copy.as_ref() else { return live(&self.path) };
-        Source::new(name(&self.path), Deferred(None, move || copy.rewind().map(|()| copy)))
+        let Some(file) = self.copy.as_ref() else { return live(&self.path) };
+        Source::new(name(&self.path), Shared { file, position: 0 })
+    }
+}
+
+/// One of several readers of an open file.
+struct Shared<'a> {
+    file: &'a Mutex<File>,
+    position: u64,
+}
+
+impl Read for Shared<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.position))?;
+        file.read(buffer).inspect(|count| self.position += *count as u64)
     }
 }
 

@@ -25,6 +25,10 @@ impl OutputOptions {
         self.format.or_else(by_ending).unwrap_or_default()
     }
 
+    pub fn is_file(&self) -> bool {
+        self.output.as_deref().is_some_and(|path| path != Path::new("-"))
+    }
+
     /// Call this before the work, so that a path that cannot be written costs no time.
     pub fn open(&self) -> Result<Output> {
         Output::open(self.output.as_deref())

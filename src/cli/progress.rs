@@ -2,7 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{self, IsTerminal};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -18,15 +18,24 @@ pub struct Progress<'a> {
 }
 
 impl Progress<'_> {
+    /// Work within work that has a bar gets none of its own.
     pub fn show_during<T>(self, work: impl FnOnce() -> T) -> T {
-        if !io::stderr().is_terminal() {
+        static HAS_BAR: AtomicBool = AtomicBool::new(false);
+        if !io::stderr().is_terminal() || HAS_BAR.swap(true, Ordering::Relaxed) {
             return work();
         }
-        std::thread::scope(|scope| {
+        let result = std::thread::scope(|scope| {
             let (_working, ended) = mpsc::channel();
             scope.spawn(move || self.draw_until(&ended));
             work()
-        })
+        });
+        HAS_BAR.store(false, Ordering::Relaxed);
+        result
+    }
+
+    /// For work that writes as it goes: lines on their way to a terminal are progress enough.
+    pub fn show_while_writing<T>(self, is_to_file: bool, work: impl FnOnce() -> T) -> T {
+        if is_to_file { self.show_during(work) } else { work() }
     }
 
     fn draw_until(&self, ended: &Receiver<()>) {

@@ -44,6 +44,11 @@ impl<'a> Roles<'a> {
             .filter(|it| it.values.is_some())
             .or_else(|| find_time(survey, by))
             .ok_or("no column looks like a time")?;
+        let is_other = |column: &&SurveyedColumn| !std::ptr::eq(*column, time) && has_groups(column);
+        let restores_order = || {
+            columns().filter(is_other).find(|column| comes_in_runs(column) && is_ordered(time, Some(column)))
+        };
+        let by = by.or_else(|| if is_ordered(time, None) { None } else { restores_order() });
         let others = || {
             columns().filter(|column| {
                 !std::ptr::eq(*column, time) && by.is_none_or(|by| !std::ptr::eq(*column, by))
@@ -147,6 +152,12 @@ fn values(column: &SurveyedColumn) -> impl Iterator<Item = f64> {
 fn has_groups(column: &SurveyedColumn) -> bool {
     let distinct = column.cells.iter().flatten().collect::<foldhash::HashSet<_>>().len();
     distinct > 1 && distinct < column.cells.iter().flatten().count()
+}
+
+/// Whether each of the column's values has its rows together.
+fn comes_in_runs(column: &SurveyedColumn) -> bool {
+    let mut seen = foldhash::HashSet::default();
+    column.cells.chunk_by(|a, b| a == b).all(|run| seen.insert(&run[0]))
 }
 
 fn counts_rows(column: &SurveyedColumn) -> bool {

@@ -3,33 +3,8 @@
 use super::Format;
 use super::json::Json;
 use super::table::{Cell, Table};
+use crate::analysis::{Comparison, Verdict};
 use std::io::{self, Write};
-
-pub struct Comparison {
-    pub candidates: Vec<String>,
-    /// One for each trace, or one for all of them together.
-    pub verdicts: Vec<Verdict>,
-}
-
-/// The lists are in the order of the candidates.
-pub struct Verdict {
-    pub id: String,
-    /// `None` where the candidate cannot have produced the trace.
-    pub log_likelihoods: Vec<Option<f64>>,
-    pub errors: Vec<f64>,
-    pub probabilities: Vec<f64>,
-}
-
-impl Verdict {
-    /// The possible candidates, the likeliest first.
-    pub fn ranking(&self) -> Vec<usize> {
-        let mut ranking: Vec<usize> =
-            (0..self.errors.len()).filter(|&it| self.log_likelihoods[it].is_some()).collect();
-        let key = |it: usize| (self.probabilities[it], self.log_likelihoods[it]);
-        ranking.sort_by(|&a, &b| key(b).partial_cmp(&key(a)).unwrap_or(std::cmp::Ordering::Equal));
-        ranking
-    }
-}
 
 impl Comparison {
     pub(super) const CANDIDATE_HEADER: [&str; 4] = ["candidate", "probability", "log-likelihood", ""];

@@ -21,7 +21,6 @@ mod timeline;
 use crate::analysis::Impossible;
 use crate::ir::Model;
 use crate::trace::Trace;
-pub use comparison::{Comparison, Verdict};
 pub use finding::{Classification, Finding, findings};
 pub use listing::listing;
 pub use message::Message;

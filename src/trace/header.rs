@@ -8,6 +8,7 @@ use super::records::{BLANKS, Records, SEPARATORS, split_line};
 use crate::net::{InputSource, Net, SymbolSource};
 
 const MOST_TITLE_LINES: usize = 1000;
+const MOST_TITLE_BYTES: usize = 1 << 20;
 
 /// A column that the model needs.
 #[derive(Clone, Debug)]
@@ -93,10 +94,11 @@ pub struct Header {
 impl Header {
     /// Takes the lines above the first row.
     pub fn find(records: &mut Records, wanted: &[Wanted], moments: &Moments) -> Result<Header, Fault> {
-        let mut above: Vec<Line> = Vec::new();
-        while above.len() < MOST_TITLE_LINES {
+        let (mut above, mut bytes): (Vec<Line>, usize) = (Vec::new(), 0);
+        while above.len() < MOST_TITLE_LINES && bytes < MOST_TITLE_BYTES {
             let number = records.lines_taken() + 1;
             let Some(text) = records.peek_line()? else { break };
+            bytes += text.len();
             let line = Line::new(text, number)?;
             if let Some(header) = line.as_header(wanted)? {
                 records.skip_line()?;

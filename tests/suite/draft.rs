@@ -4,7 +4,8 @@ use vss::analysis::{Analyst, Settings};
 use vss::draft::{Draft, draft};
 use vss::trace::{self, Options, Source, Start};
 
-const LOGS: [&str; 8] = [
+const LOGS: [&str; 9] = [
+    "stroke,time,x\n1,0,58\n1,55,60\n2,0,71\n2,40,66\n",
     "time,symbol\n1.5,Ok\n2,Defect\n4,ok\n",
     "7210.5\tOk\n7262\tOk\n7335.2\tDefect\n",
     "no,year\n1,1903.4\n2,1911.2\n3,1912.9\n",

@@ -7,6 +7,7 @@ use crate::cli::input;
 use crate::cli::job::{SharedOptions, Show, Subject};
 use crate::cli::logs::{self, LogOptions};
 use crate::cli::model::Loaded;
+use crate::cli::progress::Progress;
 use crate::report::{Lines, Message, Report};
 use crate::trace::{Stream, Trace};
 use foldhash::HashMap;
@@ -31,11 +32,13 @@ impl Args {
         let groups = log.groups(&self.subject.logs);
         let has_several = groups.len() > 1 || log.is_split(loaded.net());
         let report = Report { out: &mut job.output, format: job.format, model: &loaded.model };
-        let (lines, settings) =
-            (Lines::new(report, &job.selection, has_several), self.options.engine.settings(&Arc::default()));
+        let (lines, rows_done) = (Lines::new(report, &job.selection, has_several), Arc::default());
+        let settings = self.options.engine.settings(&rows_done);
         let mut monitor =
             Monitor { loaded, log, logs: groups.len(), settings, lines, has_several, setback: None };
-        let outcome = groups.into_iter().try_for_each(|paths| monitor.follow(paths));
+        let progress = Progress { done: &rows_done, total: None, unit: "rows" };
+        let follow = || groups.into_iter().try_for_each(|paths| monitor.follow(paths));
+        let outcome = progress.show_while_writing(self.options.output.is_file(), follow);
         monitor.lines.flush()?;
         let setback = outcome.map(|()| monitor.setback)?;
         job.output.commit()?;

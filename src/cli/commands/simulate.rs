@@ -5,6 +5,7 @@ use crate::cli::input::Input;
 use crate::cli::logs::{self, LogOptions};
 use crate::cli::model::{Loaded, ModelOptions};
 use crate::cli::output::{Output, OutputOptions};
+use crate::cli::progress::Progress;
 use crate::cli::times::{self, Length};
 use crate::expr::Scope;
 use crate::law::Random;
@@ -17,6 +18,7 @@ use crate::trace::{Row, Rows, Writer};
 use std::io;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vss simulate rental.vss --until 8h --seed 3 -o day.csv --truth path.csv")]
@@ -122,27 +124,33 @@ impl Args {
     }
 
     fn simulate(&self, loaded: &Loaded, plan: &Plan, log: Log, truth: Option<Truth>) -> Result {
-        let mut simulator = Simulator::new(loaded.net());
-        let mut recorder = Recorder { log, truth, trace: None, written: Ok(()) };
-        for index in 0..self.traces.map_or(1, usize::from) {
+        let (mut simulator, rows) = (Simulator::new(loaded.net()), AtomicU64::new(0));
+        let mut recorder = Recorder { log, truth, rows: &rows, trace: None, written: Ok(()) };
+        let one = |index: usize| -> Result {
             recorder.trace = self.traces.map(|_| index + 1);
             let run = simulator.run(plan, Random::new(self.seed, index as u64), &mut recorder);
             run.map_err(|fault| loaded.diagnosis(*fault))?;
-            std::mem::replace(&mut recorder.written, Ok(()))?;
-        }
+            Ok(std::mem::replace(&mut recorder.written, Ok(()))?)
+        };
+        let progress = Progress { done: &rows, total: None, unit: "rows" };
+        progress.show_while_writing(self.output.is_file(), || {
+            (0..self.traces.map_or(1, usize::from)).try_for_each(one)
+        })?;
         Ok(recorder.truth.map_or(Ok(()), Truth::finish)?)
     }
 }
 
-struct Recorder<'a, 'b> {
+struct Recorder<'a, 'b, 'c> {
+    rows: &'c AtomicU64,
     log: Log<'a>,
     truth: Option<Truth<'b>>,
     trace: Option<usize>,
     written: io::Result<()>,
 }
 
-impl Witness for Recorder<'_, '_> {
+impl Witness for Recorder<'_, '_, '_> {
     fn row(&mut self, row: Row, _: &Scope) -> ControlFlow<()> {
+        self.rows.fetch_add(1, Ordering::Relaxed);
         if self.written.is_ok() {
             self.written = (self.log)(self.trace, row);
         }

@@ -1,9 +1,9 @@
 //! The page of `compare`.
 
 use super::{facts, page, section, table};
+use crate::analysis::{Comparison, Verdict};
 use crate::report::figure::{counted, probability};
 use crate::report::table::Cell;
-use crate::report::{Comparison, Verdict};
 use maud::{Markup, html};
 
 pub fn comparison(comparison: &Comparison) -> String {
