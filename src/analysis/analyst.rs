@@ -1,9 +1,11 @@
 //! The entry point of all analyses.
 
 use super::refine::{Draft, FINENESSES};
+use super::start::{KnownLongRun, LONGEST_REFINED_START};
 use crate::engine::{Engine, Failure, Forward, Grid, Launch, Method, Settings, Tracked, base_step};
 use crate::ir::Model;
 use crate::trace::{Opening, Rows};
+use std::cell::RefCell;
 
 /// Runs analyses of one model. It keeps the states that it has met, so it pays to use one for many traces;
 /// results do not depend on that. Each thread needs its own.
@@ -12,6 +14,7 @@ pub struct Analyst<'m> {
     pub(super) settings: Settings,
     /// Engines that are not in use: plain ones, and those that track counters and rewards.
     idle: [Vec<Box<dyn Engine + 'm>>; 2],
+    pub(super) long_run: RefCell<Option<KnownLongRun>>,
 }
 
 /// One analysis of one trace.
@@ -26,18 +29,23 @@ pub(super) struct Job<'a> {
 
 impl<'m> Analyst<'m> {
     pub fn new(model: &'m Model, settings: &Settings) -> Analyst<'m> {
-        Analyst { model, settings: settings.clone(), idle: Default::default() }
+        Analyst { model, settings: settings.clone(), idle: Default::default(), long_run: RefCell::default() }
     }
 
     pub(super) fn job<'a>(&self, rows: &'a Rows, opening: Opening, future: usize) -> Job<'a> {
         let blind = future < rows.len();
-        let method = Method::choose(self.model, &self.settings, blind);
+        let mut method = Method::choose(self.model, &self.settings, blind);
         let inputs = rows
             .iter()
             .next()
             .map_or_else(|| vec![0.0; self.model.net().inputs.len()], |row| row.inputs.to_vec());
         let mut launch = Launch { opening, inputs, future, ..Launch::default() };
-        if method.has_grid() {
+        launch.steady = (method != Method::Hybrid).then(|| self.steady_start(rows, &launch)).flatten();
+        let has_aged_start = launch.steady.is_some() && self.model.lane_count() > 0;
+        if has_aged_start && rows.len() <= LONGEST_REFINED_START {
+            method = Method::Grid;
+        }
+        if method.has_grid() || has_aged_start {
             let base = self
                 .settings
                 .step

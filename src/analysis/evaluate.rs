@@ -1,6 +1,7 @@
 //! The log-likelihood.
 
 use super::refine::{Draft, Estimate};
+use super::start::LONGEST_REFINED_START;
 use super::{Analyst, Failure};
 use crate::net::{Net, Start, Timing};
 use crate::trace::{Opening, Rows, Trace};
@@ -60,17 +61,22 @@ impl Analyst<'_> {
     pub fn evaluate_stream(
         &mut self,
         opening: Opening,
-        mut chunks: impl Iterator<Item = Rows>,
+        chunks: impl Iterator<Item = Rows>,
     ) -> Result<Evaluation, Failure> {
         let net = self.model.net();
-        let mut first = chunks.find(|chunk| !chunk.is_empty()).unwrap_or_else(|| Rows::new(net));
+        let (mut first, mut chunks) = (Rows::new(net), chunks.fuse());
+        while first.len() <= LONGEST_REFINED_START
+            && let Some(chunk) = chunks.next()
+        {
+            first.append(&chunk);
+        }
         let job = self.job(&first, opening, usize::MAX);
         if job.is_refined() {
             chunks.for_each(|chunk| first.append(&chunk));
             return self.evaluate(&Trace { opening, rows: first, ..Trace::default() });
         }
-        let mut engine = self.borrow_engine(false)?;
-        let mut forward = job.begin(&mut *engine, 1)?;
+        let (pilot, mut engine) = (self.pilot(&job)?, self.borrow_engine(false)?);
+        let mut forward = job.begin(&mut *engine, pilot.as_ref().map_or(1, |pilot| pilot.fineness))?;
         let mut counts = Evaluation::counting(net, opening, &first);
         job.finish(&mut *engine, &mut forward)?;
         for chunk in chunks {
@@ -78,7 +84,8 @@ impl Analyst<'_> {
             chunk.iter().try_for_each(|row| forward.push(&mut *engine, row, None))?;
         }
         self.return_engine(engine, false);
-        Ok(Estimate::new(vec![Draft::new(&forward, Vec::new(), ())], counts).evaluation)
+        let evaluation = Estimate::new(vec![Draft::new(&forward, Vec::new(), ())], counts).evaluation;
+        Ok(Evaluation { error: evaluation.error + pilot.map_or(0.0, |pilot| pilot.error), ..evaluation })
     }
 
     pub(super) fn estimate(&mut self, trace: &Trace, with_shares: bool) -> Result<Estimate<()>, Failure> {

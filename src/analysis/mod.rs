@@ -28,6 +28,7 @@ mod predict;
 mod refine;
 mod sensors;
 mod smooth;
+mod start;
 mod timeline;
 
 pub use crate::engine::{Failure, Impossible, Moments, Settings};

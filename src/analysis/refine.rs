@@ -52,6 +52,10 @@ impl<T> Draft<T> {
         }
     }
 
+    pub fn log_likelihood(&self) -> f64 {
+        self.score.log_likelihood
+    }
+
     /// The error of its log-likelihood that is not the grid's.
     pub fn own_error(&self) -> f64 {
         self.score.error
@@ -153,7 +157,11 @@ impl<'m> Analyst<'m> {
         is_precise: impl Fn(&Estimate<T>) -> bool,
     ) -> Result<Estimate<T>, Failure> {
         let counts = Evaluation::counting(self.model.net(), job.launch.opening, job.rows);
-        let mut estimate = Estimate::new(self.attempt_all(job, attempt, job.first_finenesses())?, counts);
+        let pilot = self.pilot(job)?;
+        let finenesses =
+            pilot.as_ref().map_or(job.first_finenesses(), |pilot| std::slice::from_ref(&pilot.fineness));
+        let mut estimate = Estimate::new(self.attempt_all(job, attempt, finenesses)?, counts);
+        estimate.evaluation.error += pilot.map_or(0.0, |pilot| pilot.error);
         let allowed_error = job.tolerance() * job.rows.len().max(1) as f64;
         while job.is_refined()
             && let Some(next) = estimate.next_fineness(allowed_error, is_precise(&estimate))

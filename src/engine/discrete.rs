@@ -3,13 +3,14 @@
 
 use super::conversive::{Curves, Express, Riders};
 use super::proxels::{Buffers, Cut, Key, Ledger, Mass, Pass, Present, Proxel, Setting, Weight, Wide};
+use super::steady::Member;
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
 use crate::diagnostic::{Code, quoted_list};
 use crate::ir::{Catalog, Fault, Model};
 use crate::net::{Start, Timing, TransitionId};
 use crate::trace::{Opening, Row};
 
-pub fn engine<'m>(model: &'m Model, settings: &Settings) -> Result<Box<dyn Engine + 'm>, Fault> {
+pub fn engine<'m>(model: &'m Model, settings: &Settings) -> Result<Box<dyn Populated + 'm>, Fault> {
     match model.lane_count() {
         lanes if lanes <= Key::<2>::LANES => Ok(Box::new(Discrete::<2>::new(model, settings))),
         lanes if lanes <= Key::<5>::LANES => Ok(Box::new(Discrete::<5>::new(model, settings))),
@@ -24,6 +25,12 @@ pub fn engine<'m>(model: &'m Model, settings: &Settings) -> Result<Box<dyn Engin
             Err(Fault::new(Code::Limit, message).help("make some delays exponential, or split the model"))
         }
     }
+}
+
+/// An engine that can show its proxels.
+pub trait Populated: Engine {
+    /// After a step into the future.
+    fn members(&mut self) -> Vec<Member>;
 }
 
 struct Discrete<'m, const N: usize> {
@@ -136,6 +143,16 @@ impl<'m, const N: usize> Discrete<'m, N> {
     }
 }
 
+impl<const N: usize> Populated for Discrete<'_, N> {
+    fn members(&mut self) -> Vec<Member> {
+        if self.is_wide {
+            self.wide.front.members(&self.setting, &self.present)
+        } else {
+            self.plain.front.members(&self.setting, &self.present)
+        }
+    }
+}
+
 impl<const N: usize> Engine for Discrete<'_, N> {
     fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
         if self.setting.begin(launch)? {
@@ -148,8 +165,10 @@ impl<const N: usize> Engine for Discrete<'_, N> {
         self.present = Present::default();
         self.express.restore(&Riders::default());
         self.allows_express = self.is_plain();
-        with_pass!(self, mode, lattice, |pass| pass.start_fresh().map(|()| pass.set_belief()))?;
-        Ok(Start::Fresh)
+        let population =
+            launch.steady.clone().map(|long_run| long_run?.population(launch.grid.fineness)).transpose()?;
+        with_pass!(self, mode, lattice, |pass| pass.start(population.as_deref()))?;
+        Ok(if population.is_some() { Start::Steady } else { Start::Fresh })
     }
 
     fn step(&mut self, row: Row, mode: Mode, mut lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
@@ -212,7 +231,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         }
         if symbol.is_some() || method == Method::Conversive {
             let cut = if is_observed { Cut::Nothing } else { Cut::Light { share: 1.0 } };
-            self.event(row, symbol, !is_given, cut)?;
+            // In the long run, that an event comes now tells which clocks were due.
+            self.event(row, symbol, !is_given || self.setting.launch.steady.is_some(), cut)?;
         }
         if is_given {
             self.ledger.ln_weight = 0.0;

@@ -88,7 +88,7 @@ impl Settings {
         }
         match Method::choose(model, self, false) {
             Method::Hybrid => Ok(Box::new(Hybrid::new(model))),
-            _ => discrete::engine(model, self),
+            _ => Ok(discrete::engine(model, self)?),
         }
     }
 }

@@ -14,6 +14,7 @@ mod lattice;
 mod method;
 mod proxels;
 mod silent;
+mod steady;
 mod tracked;
 
 use crate::ir::{Catalog, Fault};
@@ -28,6 +29,8 @@ pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use silent::base_step;
 use std::any::Any;
+use std::sync::Arc;
+pub use steady::{LongRun, lacks_long_run};
 pub use tracked::Tracked;
 
 pub trait Engine: Send {
@@ -55,6 +58,8 @@ pub struct Launch {
     pub grid: Grid,
     /// Whether lattices must show each firing, and not only the states at the rows.
     pub firings: bool,
+    /// Where to start from, unless it is fresh; or why the steady start that the model asks for cannot be had.
+    pub steady: Option<Result<Arc<LongRun>, Fault>>,
     /// The least care to take.
     pub care: Care,
     /// The index of the first row that lies in the future; `usize::MAX` if none does.
@@ -69,6 +74,7 @@ impl Default for Launch {
             inputs: Vec::new(),
             grid,
             firings: false,
+            steady: None,
             care: Care::USUAL,
             future: usize::MAX,
         }

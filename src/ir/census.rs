@@ -25,6 +25,8 @@ pub struct Census {
     pub most_tokens: Vec<u32>,
     /// Whether in some state nothing can fire without a symbol.
     pub(super) idles: bool,
+    /// Whether in some state no clock runs.
+    pub(super) dies: bool,
     pub(super) catalog: Catalog,
     pub(super) initial: Vec<StateId>,
     /// Source, target, and whether it emits.
@@ -69,6 +71,7 @@ impl Census {
         let clocks = space.expand(state)?.clocks;
         let aging = clocks.iter().filter(|clock| clock.rate.is_none());
         let running: Vec<TransitionId> = aging.map(|clock| clock.transition).collect();
+        self.dies |= clocks.is_empty();
         self.idles |= clocks.iter().flat_map(|clock| &clock.edges).all(|edge| edge.emitted.is_some());
         for clock in &clocks {
             for edge in &clock.edges {

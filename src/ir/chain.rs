@@ -35,21 +35,21 @@ pub struct Situation {
 }
 
 impl Chain {
-    /// No firings yet. Clocks that were `running` lose their age if the rules now disable them.
-    pub fn empty(rules: &Rules, marking: &[u32], running: &[TransitionId]) -> Chain {
-        let mut situation =
-            Situation { marking: marking.into(), kept: running.into(), cleared: smallvec![], emitted: None };
-        situation.drop_disabled(rules);
+    /// No firings yet, with these aging clocks `running`.
+    pub fn empty(marking: &[u32], running: &[TransitionId]) -> Chain {
+        let situation = Situation {
+            marking: Marking::from_slice(marking),
+            kept: SmallVec::from_slice(running),
+            cleared: smallvec![],
+            emitted: None,
+        };
         Chain { situation, firings: smallvec![], probability: 1.0, likeliest: 1.0 }
     }
 
-    pub fn then(&self, rules: &Rules, firing: Firing, chance: f64) -> Result<Chain, Fault> {
-        Ok(Chain {
-            situation: self.situation.then(rules, firing)?,
-            firings: self.firings.iter().copied().chain([firing]).collect(),
-            probability: self.probability * chance,
-            likeliest: self.likeliest * chance,
-        })
+    pub fn extend(&mut self, rules: &Rules, firing: Firing, chance: f64) -> Result<(), Fault> {
+        self.firings.push(firing);
+        (self.probability, self.likeliest) = (self.probability * chance, self.likeliest * chance);
+        self.situation.fire(rules, firing)
     }
 
     /// Hands over each continuation that ends in a tangible marking.
@@ -59,7 +59,7 @@ impl Chain {
             match rules.immediate_ways(&self.situation.marking)?[..] {
                 [] => break done(self),
                 [(firing, _)] if self.firings.len() < LONGEST_WITHOUT_GRAPH => {
-                    self = self.then(rules, firing, 1.0)?
+                    self.extend(rules, firing, 1.0)?
                 }
                 _ => break self.branch(rules)?.into_iter().for_each(done),
             }
@@ -90,8 +90,12 @@ impl Chain {
 
 impl Situation {
     fn then(&self, rules: &Rules, firing: Firing) -> Result<Situation, Fault> {
+        let mut next = self.clone();
+        next.fire(rules, firing).map(|()| next)
+    }
+
+    fn fire(&mut self, rules: &Rules, firing: Firing) -> Result<(), Fault> {
         let transition = &rules.net.transitions[firing.transition];
-        let mut next = Situation { marking: rules.fire(firing, &self.marking), ..self.clone() };
         if firing.symbol.is_some() {
             if let Some((first, _)) = &self.emitted {
                 let does =
@@ -99,21 +103,23 @@ impl Situation {
                 let fault = rules.fault(Code::DoubleEmission, &transition.name, &self.marking, &does);
                 return Err(fault.help("a firing and the immediates after it write one row: drop one `emit`, or put a delay between them"));
             }
-            next.emitted = Some((firing, self.marking.clone()));
+            self.emitted = Some((firing, Marking::from_slice(&self.marking)));
         }
         for &restarted in transition.resets.iter().chain([&firing.transition]) {
-            next.kept.retain(|clock| *clock != restarted);
+            self.kept.retain(|clock| *clock != restarted);
             if let (Some(Race::Age), Err(at)) =
-                (rules.aging[restarted], next.cleared.binary_search(&restarted))
+                (rules.aging[restarted], self.cleared.binary_search(&restarted))
             {
-                next.cleared.insert(at, restarted);
+                self.cleared.insert(at, restarted);
             }
         }
-        next.drop_disabled(rules);
-        Ok(next)
+        rules.fire(firing, &mut self.marking);
+        self.drop_disabled(rules);
+        Ok(())
     }
 
-    fn drop_disabled(&mut self, rules: &Rules) {
+    /// Clocks lose their age if the rules now disable them.
+    pub fn drop_disabled(&mut self, rules: &Rules) {
         let Situation { marking, kept, .. } = self;
         kept.retain(|clock| rules.aging[*clock] == Some(Race::Age) || rules.is_enabled(*clock, marking));
     }

@@ -60,13 +60,7 @@ fn may_be_silent(transition: &Transition, params: &[f64]) -> bool {
 /// The expressions that decide a path's probability, each with the declaration it stands in.
 pub fn steering(net: &Net) -> impl Iterator<Item = (&Name, &Expr)> {
     let transitions = net.transitions.iter().flat_map(|transition| {
-        let timing = match &transition.timing {
-            Timing::Immediate { weight, .. } => vec![weight],
-            Timing::Timed { delay, .. } => delay.exprs(),
-            Timing::On(_) => vec![],
-        };
-        (timing.into_iter().chain([&transition.guard]))
-            .chain(transition.outcomes.iter().map(|outcome| &outcome.probability))
+        dynamics(transition)
             .chain(transition.emissions.iter().map(|emission| &emission.probability))
             .chain(transition.measurements.iter().flat_map(|measurement| measurement.law.exprs()))
             .map(|expr| (&transition.name, expr))
@@ -75,4 +69,17 @@ pub fn steering(net: &Net) -> impl Iterator<Item = (&Name, &Expr)> {
         observation.law.exprs().into_iter().map(|expr| (&net.columns[observation.column].name, expr))
     });
     transitions.chain(observations)
+}
+
+/// The expressions that decide when a transition fires and where it leads.
+pub fn dynamics(transition: &Transition) -> impl Iterator<Item = &Expr> {
+    let timing = match &transition.timing {
+        Timing::Immediate { weight, .. } => vec![weight],
+        Timing::Timed { delay, .. } => delay.exprs(),
+        Timing::On(_) => vec![],
+    };
+    timing
+        .into_iter()
+        .chain([&transition.guard])
+        .chain(transition.outcomes.iter().map(|outcome| &outcome.probability))
 }

@@ -20,7 +20,7 @@ mod space;
 pub use affine::Affine;
 pub use catalog::{Catalog, Firing, Move, MoveId, StateId};
 pub use census::{Census, STATE_LIMIT};
-pub use class::{Class, steering};
+pub use class::{Class, dynamics, steering};
 pub use fault::Fault;
 pub use listing::{Listing, describe_marking, listing};
 pub use model::Model;

@@ -17,6 +17,7 @@ pub struct Model {
     net: Net,
     shown: Vec<Expr>,
     survey: Arc<Survey>,
+    is_pruned_as_one: bool,
 }
 
 #[derive(Debug)]
@@ -46,6 +47,11 @@ impl Model {
         }
         let counters = counters::find(&net, &shown);
         net.sensors = sensors;
+        Ok(Model { shown, ..Model::counting(net, counters)? })
+    }
+
+    /// A model that leaves these places out of its state.
+    pub fn counting(net: Net, counters: Vec<bool>) -> Result<Model, Fault> {
         let census = Census::take(&net, &counters, SURVEY_LIMIT)?;
         let survey = Survey {
             class: class::classify(&net, &census),
@@ -54,7 +60,12 @@ impl Model {
             counters,
             census,
         };
-        Ok(Model { net, shown, survey: Arc::new(survey) })
+        Ok(Model { net, shown: Vec::new(), survey: Arc::new(survey), is_pruned_as_one: false })
+    }
+
+    /// For a run with no log, where no evidence can bring back what has become unlikely.
+    pub fn pruned_as_one(self) -> Model {
+        Model { is_pruned_as_one: true, ..self }
     }
 
     pub fn net(&self) -> &Net {
@@ -133,6 +144,18 @@ impl Model {
             .any(|(transition, &disabled)| keeps_age(transition) && (disabled || census.states.is_none()))
     }
 
+    /// The inputs that decide when transitions fire and where they lead.
+    pub fn dynamic_inputs(&self) -> impl Iterator<Item = usize> {
+        let exprs = || self.net.transitions.iter().flat_map(class::dynamics);
+        (0..self.net.inputs.len())
+            .filter(move |&input| exprs().any(|expr| expr.reads(&|leaf| leaf == Leaf::Input(input))))
+    }
+
+    /// Whether it is known to reach a state in which no clock runs.
+    pub fn can_die(&self) -> bool {
+        self.survey.census.dies
+    }
+
     /// Whether there may be a state in which nothing can fire without a symbol.
     pub fn can_idle(&self) -> bool {
         self.survey.census.idles || self.survey.census.states.is_none()
@@ -140,7 +163,7 @@ impl Model {
 
     /// Whether any two states that one log can lead to can reach each other.
     pub fn mixes(&self) -> bool {
-        matches!(self.survey.lineages, Lineages::One)
+        self.is_pruned_as_one || matches!(self.survey.lineages, Lineages::One)
     }
 
     /// A number that markings share if weight can flow back and forth between them.

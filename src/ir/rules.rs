@@ -4,10 +4,10 @@ use super::{Fault, Firing, describe_marking};
 use crate::diagnostic::Code;
 use crate::expr::{Expr, Scope};
 use crate::net::{Distribution, Family, Measure, Name, Net, Outcome, Race, Timing, TransitionId};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 pub type Marking = SmallVec<[u32; 8]>;
-pub type Ways = SmallVec<[(Firing, f64); 4]>;
+pub type Ways = SmallVec<[(Firing, f64); 2]>;
 
 /// How far a list of probabilities may miss 1 through rounding.
 const SLACK: f64 = 1e-9;
@@ -90,7 +90,9 @@ impl<'n> Rules<'n> {
             }
             let combined = markings.iter().flat_map(|(marking, before)| {
                 chances.iter().map(move |&(index, chance)| {
-                    (self.give(marking.clone(), &choice[index]), before * chance)
+                    let mut marking = marking.clone();
+                    self.give(&mut marking, &choice[index]);
+                    (marking, before * chance)
                 })
             });
             markings = combined.collect();
@@ -101,6 +103,11 @@ impl<'n> Rules<'n> {
     /// The outcomes and symbols that a firing can have, with their probabilities.
     pub fn ways(&self, id: TransitionId, marking: &[u32]) -> Result<Ways, Fault> {
         let transition = &self.net.transitions[id];
+        if let ([outcome], [emission]) = (&transition.outcomes[..], &transition.emissions[..])
+            && [&outcome.probability, &emission.probability] == [&Expr::TRUE; 2]
+        {
+            return Ok(smallvec![(Firing { transition: id, outcome: 0, symbol: emission.symbol }, 1.0)]);
+        }
         let outcomes = transition.outcomes.iter().map(|outcome| &outcome.probability);
         let emissions = transition.emissions.iter().map(|emission| &emission.probability);
         let emissions = self.chances(emissions, &transition.name, marking)?;
@@ -144,11 +151,10 @@ impl<'n> Rules<'n> {
         Ok(ways)
     }
 
-    pub fn fire(&self, firing: Firing, marking: &[u32]) -> Marking {
+    pub fn fire(&self, firing: Firing, marking: &mut [u32]) {
         let transition = &self.net.transitions[firing.transition];
-        let mut marking = Marking::from_slice(marking);
         transition.takes.iter().for_each(|&(place, count)| marking[place] -= count);
-        self.give(marking, &transition.outcomes[firing.outcome])
+        self.give(marking, &transition.outcomes[firing.outcome]);
     }
 
     /// A fault that names a declaration and the marking in which it `does` something wrong.
@@ -158,11 +164,10 @@ impl<'n> Rules<'n> {
         Fault { span, ..Fault::new(code, message) }
     }
 
-    fn give(&self, mut marking: Marking, outcome: &Outcome) -> Marking {
+    fn give(&self, marking: &mut [u32], outcome: &Outcome) {
         for &(place, count) in outcome.gives.iter().filter(|give| !self.counters[give.0]) {
             marking[place] = marking[place].saturating_add(count);
         }
-        marking
     }
 
     /// The positions and values of those probabilities that are not zero.

@@ -88,6 +88,10 @@ impl<'n> Space<'n> {
         self.rules.scope(self.catalog.marking(state))
     }
 
+    pub fn state(&mut self, marking: &[u32]) -> StateId {
+        self.catalog.state(marking)
+    }
+
     pub fn describe(&self, state: StateId) -> String {
         describe_marking(self.net(), self.catalog.marking(state))
     }
@@ -132,7 +136,7 @@ impl<'n> Space<'n> {
 
     pub fn expand(&mut self, state: StateId) -> Result<Expansion, Fault> {
         let running = self.running(state);
-        let mut clocks = Vec::new();
+        let mut clocks = Vec::with_capacity(running.len());
         for index in 0..self.rules.timed.len() {
             let transition = self.rules.timed[index];
             if !self.rules.is_enabled(transition, self.catalog.marking(state)) {
@@ -191,13 +195,18 @@ impl<'n> Space<'n> {
         running: &[TransitionId],
     ) -> Result<SmallVec<[Edge; 1]>, Fault> {
         let (rules, marking) = (&self.rules, self.catalog.marking(state));
-        let root = Chain::empty(rules, marking, running);
-        let mut chains = SmallVec::<[Chain; 2]>::new();
+        let mut chains = SmallVec::<[Chain; 1]>::new();
         match first {
-            None => root.finish(rules, |chain| chains.push(chain))?,
+            None => {
+                let mut chain = Chain::empty(marking, running);
+                chain.situation.drop_disabled(rules);
+                chain.finish(rules, |chain| chains.push(chain))?;
+            }
             Some(transition) => {
                 for (firing, chance) in rules.ways(transition, marking)? {
-                    root.then(rules, firing, chance)?.finish(rules, |chain| chains.push(chain))?;
+                    let mut chain = Chain::empty(marking, running);
+                    chain.extend(rules, firing, chance)?;
+                    chain.finish(rules, |chain| chains.push(chain))?;
                 }
             }
         }

@@ -71,7 +71,9 @@ impl Analyst<'_> {
         let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
         job.launch.firings = true;
         let (evaluation, mut sequences, proven) = match job.method {
-            Method::Conversive => self.decode_exactly(job, top)?,
+            Method::Conversive if job.launch.steady.is_none() || self.model.lane_count() == 0 => {
+                self.decode_exactly(job, top)?
+            }
             _ => self.decode_silent(trace, job, top)?,
         };
         sequences.truncate(top);
@@ -189,7 +191,7 @@ fn search(
     top: usize,
 ) -> Result<Draft<Vec<Sequence>>, Failure> {
     let forward = job.replayable(engine, fineness)?;
-    let mut search = Search::new(top, job.method != Method::Conversive);
+    let mut search = Search::new(top, job.method != Method::Conversive || job.launch.steady.is_some());
     job.walk_back(engine, &forward, 0, |view| {
         search.visit(view);
         Ok(())

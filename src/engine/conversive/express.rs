@@ -24,9 +24,10 @@ pub struct Express<const N: usize> {
     front: Vec<(u32, Mass<f64>)>,
     /// When the clocks of each age started, youngest first.
     births: VecDeque<Mark>,
-    /// The stations that the step has reached, in order.
-    reached: Vec<u32>,
-    /// Tells this step's hazards from earlier ones.
+    /// For each term of the step, its target and what has flowed in there.
+    reached: Vec<(u32, Mass<f64>)>,
+    /// The greatest age that the step met.
+    oldest: usize,
     step: u64,
 }
 
@@ -36,7 +37,6 @@ pub type Riders<const N: usize> = (Vec<Proxel<N, f64>>, VecDeque<Mark>);
 /// What a clock of some age does to a weight.
 #[derive(Clone, Copy, Default)]
 pub struct Hazard {
-    step: u64,
     survival: f64,
     hazard: f64,
     /// An age in time and the survival there, from the last even and the last odd step.
@@ -59,57 +59,52 @@ impl<const N: usize> Express<N> {
         self.births.clone_from(births);
     }
 
-    /// Sums the flows into each station. Returns their total, their number and the stations', or `None` if
-    /// a clock is too old.
-    fn pour(
+    /// Finds the hazards that the proxels need. Returns the number of their terms, or `None` if a clock is too old.
+    #[inline(never)]
+    fn prepare(
         &mut self,
         wait: &Wait,
         setting: &mut Setting<N>,
         curves: &mut Curves,
-    ) -> Result<Option<(Mass<f64>, usize, usize)>, Fault> {
+    ) -> Result<Option<usize>, Fault> {
         let (mut oldest, mut work) = (0, 0);
         for &(station, _) in &self.front {
             work += self.stations.route(station, wait.symbol, setting)?;
         }
-        self.reached.resize(self.reached.len().max(work + 1), 0);
-        let (places, terms, clocks, hazards) = self.stations.parts();
-        let (mut total, mut count, step, reached) = (Mass::ZERO, 0, self.step, &mut self.reached[..]);
+        self.stations.for_each_needed(|index, clocks, hazards| {
+            oldest = oldest.max(wait.fill(index, clocks, hazards, &self.births, setting, curves));
+        });
+        self.oldest = oldest;
+        Ok((oldest <= OLDEST_AGE).then_some(work))
+    }
+
+    /// Sums the flows into each station, and then moves each sum to the first term that led there.
+    ///
+    /// No loop here writes to a place that depends on a weight, which would make each round wait for the last.
+    #[inline(never)]
+    fn pour(&mut self, work: usize) -> Mass<f64> {
+        self.reached.resize(work, (0, Mass::ZERO));
+        let (places, terms, hazards) = self.stations.parts();
+        let mut reached = self.reached.iter_mut();
         for &(station, mass) in &self.front {
             let terms = &terms[places[station as usize].terms()];
-            let mut survival = 1.0;
-            for term in terms {
-                if hazards[term.waits as usize].step != step {
-                    oldest = oldest.max(wait.fill(
-                        term.waits as usize,
-                        clocks,
-                        hazards,
-                        &self.births,
-                        setting,
-                        curves,
-                    ));
-                }
-                survival *= hazards[term.waits as usize].survival;
-            }
-            for term in terms {
-                let flow = mass.times(survival * (hazards[term.fires as usize].hazard * term.factor));
+            let mass = mass.times(terms.iter().map(|term| hazards[term.waits as usize].survival).product());
+            for (term, reached) in terms.iter().zip(&mut reached) {
                 let target = &mut places[term.target as usize].mass;
-                reached[count] = term.target;
-                count += usize::from(target.full == 0.0);
-                (*target, total) = (target.plus(flow), total.plus(flow));
+                *target = target.plus(mass.times(hazards[term.fires as usize].hazard * term.factor));
+                reached.0 = term.target;
             }
         }
-        if oldest > OLDEST_AGE || !total.full.is_usable() || !total.core.is_usable() {
-            reached[..count].iter().for_each(|&station| places[station as usize].mass = Mass::ZERO);
-            return Ok(None);
-        }
-        self.births.truncate(oldest);
-        Ok(Some((total, work, count)))
+        self.reached.iter_mut().fold(Mass::ZERO, |total, (station, mass)| {
+            *mass = std::mem::take(&mut places[*station as usize].mass);
+            total.plus(*mass)
+        })
     }
 
     /// The flows of the step just poured, into positions among the stations reached.
-    fn inflows(&mut self, count: usize, dwell: f64, inflows: &mut Vec<Inflow<f64>>) {
-        let (places, terms, _, hazards) = self.stations.parts();
-        for (position, &station) in self.reached[..count].iter().enumerate().rev() {
+    fn inflows(&mut self, dwell: f64, inflows: &mut Vec<Inflow<f64>>) {
+        let (places, terms, hazards) = self.stations.parts();
+        for (position, &(station, _)) in self.reached.iter().enumerate().rev() {
             places[station as usize].position = position as u32;
         }
         inflows.clear();
@@ -119,7 +114,7 @@ impl<const N: usize> Express<N> {
             inflows.extend(terms.iter().map(|term| Inflow {
                 origin: Origin { node, label: term.label, dwell },
                 target: places[term.target as usize].position,
-                weight: mass.full * (survival * (hazards[term.fires as usize].hazard * term.factor)),
+                weight: mass.full * survival * (hazards[term.fires as usize].hazard * term.factor),
             }));
         }
     }
@@ -136,7 +131,7 @@ struct Wait {
 
 impl Wait {
     /// Works out one clock's hazard, and returns its age in rows.
-    #[inline(never)]
+    #[inline]
     fn fill<const N: usize>(
         &self,
         index: usize,
@@ -174,7 +169,7 @@ impl Wait {
             }
         };
         let entry = &mut hazards[index];
-        (entry.step, entry.survival, entry.hazard) = (self.step, survival, hazard);
+        (entry.survival, entry.hazard) = (survival, hazard);
         age
     }
 }
@@ -193,12 +188,15 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
         express.step += 1;
         let (since, gap) = (self.present.now, time - self.present.last_event);
         let wait = Wait { step: express.step, symbol, since, until: time, gap };
-        let poured = if express.front.len() <= MOST_PROXELS {
-            express.pour(&wait, self.setting, self.curves)?
+        let work = if express.front.len() <= MOST_PROXELS {
+            express.prepare(&wait, self.setting, self.curves)?
         } else {
             None
         };
-        let Some((total, work, count)) = poured else {
+        let Some(total) = work
+            .map(|work| express.pour(work))
+            .filter(|total| total.full.is_usable() && total.core.is_usable())
+        else {
             self.alight(express);
             self.present.express_from = self.present.rows + 64;
             return Ok(false);
@@ -210,13 +208,14 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
                 time: since,
                 ..Node::default()
             }));
-            express.inflows(count, time - since, &mut self.buffers.layers[0].inflows);
+            express.inflows(time - since, &mut self.buffers.layers[0].inflows);
         }
         (self.present.now, self.present.last_event, self.present.last_instant) = (time, time, time);
+        express.births.truncate(express.oldest);
         express.births.push_front(Mark::new(time, self.setting.resolution));
-        self.ledger.work += work as u64;
+        self.ledger.work += express.reached.len() as u64;
         self.book(total);
-        self.collect(express, total, count);
+        self.collect(express, total);
         Ok(true)
     }
 
@@ -253,16 +252,17 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
     }
 
     /// Makes the stations reached, but for the light ones, the new front.
-    fn collect(&mut self, express: &mut Express<N>, total: Mass<f64>, count: usize) {
+    #[inline(never)]
+    fn collect(&mut self, express: &mut Express<N>, total: Mass<f64>) {
+        let count = express.reached.len();
         let (floor, scale) =
-            (self.floors(1.0, count), Mass { full: total.full.recip(), core: total.core.recip() });
+            (self.floors(1.0, count * 2 / 3), Mass { full: total.full.recip(), core: total.core.recip() });
         let survivors = self.buffers.survivors_for(count);
         express.front.resize(count, (0, Mass::ZERO));
-        let (places, front) = (express.stations.parts().0, &mut express.front[..]);
+        let front = &mut express.front[..];
         let (mut kept, mut dropped) = (0, 0.0);
-        for (position, &station) in (0..).zip(&express.reached[..count]) {
-            let (mass, stays) =
-                std::mem::take(&mut places[station as usize].mass).scaled(scale).above(floor, &mut dropped);
+        for (position, &(station, mass)) in (0..).zip(&express.reached) {
+            let (mass, stays) = mass.scaled(scale).above(floor, &mut dropped);
             (front[kept], survivors[kept]) = ((station, mass), position);
             kept += usize::from(stays);
         }

@@ -17,12 +17,14 @@ pub struct Stations<const N: usize> {
     keys: Vec<Key<N>>,
     ids: HashTable<u32>,
     places: Vec<Place>,
-    /// The routes that are not in their station's place just now.
-    other_routes: HashMap<(u32, u32), (u32, u32)>,
+    /// By station and symbol, if there is more than one.
+    routes: HashMap<(u32, u32), (u32, u32)>,
     terms: Vec<Term>,
     clocks: Vec<Clock>,
     clock_ids: HashMap<(u64, usize), u32>,
     hazards: Vec<Hazard>,
+    /// For each clock, whether a route of this step waits for it.
+    needed: Vec<bool>,
 }
 
 /// All that a step needs of a station, in half a cache line.
@@ -71,11 +73,12 @@ impl<const N: usize> Default for Stations<N> {
             keys: vec![Key::new(0)],
             ids: HashTable::new(),
             places: vec![UNSEEN],
-            other_routes: HashMap::default(),
+            routes: HashMap::default(),
             terms: Vec::new(),
             clocks: vec![Clock::Exponential { rate: 0.0 }],
             clock_ids: HashMap::default(),
             hazards: vec![Hazard::default()],
+            needed: vec![false],
         }
     }
 }
@@ -106,7 +109,7 @@ impl<const N: usize> Stations<N> {
         id
     }
 
-    /// Puts the terms for this symbol in the station's place, and returns their number.
+    /// Puts the terms for this symbol in the station's place, notes their clocks, and returns their number.
     #[inline]
     pub fn route(
         &mut self,
@@ -117,22 +120,39 @@ impl<const N: usize> Stations<N> {
         if self.places[station as usize].symbol != symbol as u32 {
             self.reroute(station, symbol, setting)?;
         }
-        Ok(self.places[station as usize].terms().len())
+        let terms = &self.terms[self.places[station as usize].terms()];
+        terms.iter().for_each(|term| self.needed[term.waits as usize] = true);
+        Ok(terms.len())
+    }
+
+    /// Visits each clock that has been noted since the last call.
+    #[inline]
+    pub fn for_each_needed(&mut self, mut visit: impl FnMut(usize, &[Clock], &mut [Hazard])) {
+        for (first, flags) in (0..).step_by(64).zip(self.needed.chunks_mut(64)) {
+            let mut bits =
+                flags.iter_mut().rev().fold(0_u64, |bits, flag| bits << 1 | u64::from(std::mem::take(flag)));
+            while bits != 0 {
+                visit(first + bits.trailing_zeros() as usize, &self.clocks, &mut self.hazards);
+                bits &= bits - 1;
+            }
+        }
     }
 
     #[inline]
-    pub fn parts(&mut self) -> (&mut [Place], &[Term], &[Clock], &mut [Hazard]) {
-        (&mut self.places, &self.terms, &self.clocks, &mut self.hazards)
+    pub fn parts(&mut self) -> (&mut [Place], &[Term], &[Hazard]) {
+        (&mut self.places, &self.terms, &self.hazards)
     }
 
     #[inline(never)]
     fn reroute(&mut self, station: u32, symbol: SymbolId, setting: &mut Setting<N>) -> Result<(), Fault> {
         let place = self.places[station as usize];
-        let known = (place.symbol != UNSEEN.symbol).then(|| {
-            self.other_routes.insert((station, place.symbol), place.route);
-            self.other_routes.get(&(station, symbol as u32)).copied()
-        });
-        let route = known.flatten().map_or_else(|| self.lay(self.key(station), symbol, setting), Ok)?;
+        let route = match self.routes.get(&(station, symbol as u32)) {
+            Some(&route) => route,
+            None => self.lay(self.key(station), symbol, setting)?,
+        };
+        if setting.model.net().symbols.len() > 1 {
+            self.routes.entry((station, symbol as u32)).or_insert(route);
+        }
         self.places[station as usize] = Place { symbol: symbol as u32, route, ..place };
         Ok(())
     }
@@ -184,6 +204,7 @@ impl<const N: usize> Stations<N> {
         self.clock_ids.get(&identity).copied().unwrap_or_else(|| {
             self.clocks.push(make(&self.clock_ids));
             self.hazards.push(Hazard::default());
+            self.needed.push(false);
             *self.clock_ids.entry(identity).or_insert(self.clocks.len() as u32 - 1)
         })
     }

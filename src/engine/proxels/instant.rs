@@ -1,11 +1,9 @@
-//! The stages in which no time passes and no clock fires: the start, interventions, new inputs and measurements.
+//! The stages in which no time passes and no clock fires: interventions, new inputs and measurements.
 
-use super::{
-    Cut, Hop, Key, Lane, Mark, Mass, Moment, Obstacle, Pass, Proxel, Readiness, Ready, Setting, Slot, Weight,
-};
-use crate::engine::{Failure, Label};
+use super::{Cut, Hop, Mass, Moment, Obstacle, Pass, Readiness, Ready, Setting, Slot, Weight};
+use crate::engine::{Failure, Label, lacks_long_run};
 use crate::ir::{Edge, Fault, StateId};
-use crate::net::{Race, TransitionId};
+use crate::net::{Start, TransitionId};
 use crate::trace::Row;
 use foldhash::HashMap;
 
@@ -14,21 +12,6 @@ pub type Prepare<'p, 'm, const N: usize, W> =
     dyn FnMut(&mut Setting<'m, N>, StateId, &mut Readiness<N, W>) -> Result<(), Fault> + 'p;
 
 impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
-    /// Makes the first proxels, with fresh clocks but for those of `initial age`.
-    pub fn start_fresh(&mut self) -> Result<(), Fault> {
-        let initial = self.setting.space.initial()?.into_iter();
-        let proxel = |(state, chance)| Proxel {
-            key: Key::new(state),
-            mass: Mass { full: W::new(chance), core: W::new(chance) },
-        };
-        self.buffers.front.proxels = initial.map(proxel).collect();
-        self.open_lattice();
-        let at_row = self.setting.launch.opening == crate::trace::Opening::AtFirstRow;
-        let moment = self.instant(self.present.now, if at_row { self.setting.resolution } else { 0.0 });
-        self.follow_edges(moment, |setting, state| setting.space.settle(state, &[]))?;
-        self.set_initial_ages()
-    }
-
     /// Fires the `on` transitions of the row's symbol.
     pub fn intervene(&mut self, transitions: &[TransitionId]) -> Result<(), Fault> {
         let moment = self.instant(self.present.now, self.setting.resolution);
@@ -42,6 +25,16 @@ impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
         if !self.setting.is_steered_by(inputs) {
             self.setting.set_inputs(inputs);
             return Ok(());
+        }
+        let declares_steady = matches!(self.setting.model.net().initial.start, Some((Start::Steady, _)));
+        if declares_steady
+            && self
+                .setting
+                .model
+                .dynamic_inputs()
+                .any(|input| inputs[input] != self.setting.launch.inputs[input])
+        {
+            return Err(lacks_long_run(self.setting.model, "depends on an input that changes"));
         }
         let mut running = HashMap::default();
         for state in self.buffers.front.proxels.iter().map(|proxel| proxel.key.state()) {
@@ -105,7 +98,7 @@ impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
         }
     }
 
-    fn follow_edges(
+    pub(super) fn follow_edges(
         &mut self,
         moment: Moment,
         edges: impl Fn(&mut Setting<'m, N>, StateId) -> Result<Vec<Edge>, Fault>,
@@ -118,29 +111,6 @@ impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
         })?;
         let total = self.seal(Slot::Next, Cut::Nothing, self.node_now())?;
         self.book(total.expect("the edges' probabilities sum to 1"));
-        Ok(())
-    }
-
-    fn set_initial_ages(&mut self) -> Result<(), Fault> {
-        let (model, space) = (self.setting.model, &self.setting.space);
-        for (transition, age) in &model.net().initial.ages {
-            let Some(lane) = model.lanes()[*transition].map(Lane::new) else { continue };
-            for Proxel { key, .. } in &mut self.buffers.front.proxels {
-                let age = age.eval(&space.scope(key.state()));
-                if !(age >= 0.0
-                    && self.setting.law(*transition).ln_survival(Mark::new(0.0, 0.0), age).is_finite())
-                {
-                    let name = &model.net().transitions[*transition].name;
-                    let message = format!("the clock of `{name}` cannot reach the initial age {age}");
-                    return Err(Fault::new(crate::diagnostic::Code::Value, message).at(name.span));
-                }
-                if space.running(key.state()).contains(transition) {
-                    *key = key.with(lane, self.present.marks.share(Mark::new(self.present.now - age, 0.0)));
-                } else if space.aging(*transition) == Some(Race::Age) {
-                    *key = key.with(lane, self.present.marks.share(Mark::new(age, 0.0)));
-                }
-            }
-        }
         Ok(())
     }
 }

@@ -17,6 +17,7 @@ mod ready;
 mod record;
 mod seal;
 mod setting;
+mod start;
 mod thin;
 mod weight;
 
@@ -30,4 +31,5 @@ pub use plan::{Hop, Plan};
 pub use ready::{EXPONENTIAL, Memo, Readiness, Ready, ReadyClock};
 pub use seal::{Cut, Slot};
 pub use setting::Setting;
+pub use thin::Comb;
 pub use weight::{Weight, Wide};

@@ -39,6 +39,8 @@ pub struct Present {
     /// For how many more rows the last thinning still shows in the cores.
     echo: u32,
     pub thinnings: u64,
+    /// What thinning added before the first row, until that row reports it.
+    pub inherited_variance: Option<f64>,
     /// The first row at which the express step is worth trying.
     pub express_from: u64,
 }
@@ -93,6 +95,7 @@ impl Default for Present {
             credit: MOST_CREDIT,
             echo: 0,
             thinnings: 0,
+            inherited_variance: None,
             express_from: ROWS_WITHOUT_CURVES,
         }
     }
@@ -230,6 +233,12 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     /// Ends the row.
     pub fn close(&mut self) -> Step {
+        if let Some(variance) = self.present.inherited_variance.take() {
+            /// The first rows pick out few of the proxels, which magnifies their noise.
+            const SELECTIVITY: f64 = 100.0;
+            (self.ledger.thinned, self.ledger.variance) =
+                (true, self.ledger.variance + SELECTIVITY * variance);
+        }
         let (ledger, present) = (&self.ledger, &mut *self.present);
         present.rows += 1;
         present.credit = (present.credit + WORK_PER_ROW - ledger.work as f64).clamp(0.0, MOST_CREDIT);

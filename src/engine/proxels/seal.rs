@@ -82,7 +82,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             .setting
             .settings
             .beam
-            .unwrap_or(self.ledger.pruning_tolerance(count) * share / count.max(500) as f64);
+            .unwrap_or(self.ledger.pruning_tolerance(count) * share / count.max(100) as f64);
         let depth = self.beam().depth;
         Mass { full: W::new(usual) * depth, core: W::new(usual * self.ledger.core_gap) * depth }
     }

@@ -4,7 +4,7 @@ use super::{ClockLaw, Plan};
 use crate::diagnostic::Code;
 use crate::engine::{Launch, Method, Settings};
 use crate::expr::Leaf;
-use crate::ir::{Emitted, Fault, Model, Space, StateId};
+use crate::ir::{Emitted, Fault, Model, Space, StateId, dynamics};
 use crate::net::{Measurement, Timing, Transition, TransitionId};
 use crate::trace::Row;
 
@@ -154,7 +154,8 @@ impl<'m, const N: usize> Setting<'m, N> {
         }
         let net = self.model.net();
         let emits = self.methods[0] == Method::Conversive || self.model.may_emit(id);
-        let has_grid = self.methods[0].has_grid() || self.launch.future < usize::MAX;
+        let has_grid =
+            self.methods[0].has_grid() || self.launch.future < usize::MAX || self.launch.steady.is_some();
         let cell = if has_grid { self.launch.grid.base } else { 0.0 };
         let delay = self.space.delay(id, &vec![0; net.places.len()])?;
         Ok(Some(ClockLaw::new(delay, if emits { self.resolution } else { 0.0 }, cell)))
@@ -163,13 +164,6 @@ impl<'m, const N: usize> Setting<'m, N> {
 
 fn reads_input(transition: &Transition, input: usize) -> bool {
     let wanted = |leaf| leaf == Leaf::Input(input);
-    let timing = match &transition.timing {
-        Timing::Immediate { weight, .. } => weight.reads(&wanted),
-        Timing::Timed { delay, .. } => delay.reads(&wanted),
-        Timing::On(_) => false,
-    };
-    timing
-        || transition.guard.reads(&wanted)
-        || transition.outcomes.iter().any(|outcome| outcome.probability.reads(&wanted))
-        || transition.emissions.iter().any(|emission| emission.probability.reads(&wanted))
+    let symbols = transition.emissions.iter().map(|emission| &emission.probability);
+    dynamics(transition).chain(symbols).any(|expr| expr.reads(&wanted))
 }

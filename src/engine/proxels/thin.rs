@@ -36,18 +36,18 @@ pub fn resample<const N: usize, W: Weight>(
 }
 
 /// Systematic resampling of the scores below its spacing.
-struct Comb {
+pub struct Comb {
     spacing: f64,
     until_next: f64,
 }
 
 impl Comb {
-    fn new(spacing: f64, random: &mut Random) -> Comb {
+    pub fn new(spacing: f64, random: &mut Random) -> Comb {
         Comb { spacing, until_next: spacing * random.uniform() }
     }
 
     /// By how much the next proxel's weight grows, if it survives.
-    fn take(&mut self, score: f64) -> Option<f64> {
+    pub fn take(&mut self, score: f64) -> Option<f64> {
         if score >= self.spacing {
             return Some(1.0);
         }

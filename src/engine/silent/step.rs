@@ -1,7 +1,8 @@
 //! The coarsest step worth trying.
 
 use crate::ir::Model;
-use crate::net::Timing;
+use crate::law::Delay;
+use crate::net::{Timing, Transition};
 
 /// Fine enough to show the shape of each law that matters, for rows that are about `gap` apart.
 ///
@@ -10,17 +11,8 @@ use crate::net::Timing;
 /// every firing is silent.
 pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
     const MOST_CELLS_PER_GAP: f64 = 128.0;
-    let (net, mut space) = (model.net(), model.space());
-    space.set_inputs(inputs);
     let (mut needs, mut fixed) = (Vec::new(), Vec::new());
-    for (id, transition) in net.transitions.iter().enumerate() {
-        if !matches!(transition.timing, Timing::Timed { .. }) {
-            continue;
-        }
-        let mut marking: Vec<u32> = net.places.iter().map(|place| place.tokens).collect();
-        transition.takes.iter().for_each(|&(place, count)| marking[place] = marking[place].max(count));
-        // A rate may be valid only in the markings that can be reached.
-        let Ok(delay) = space.delay(id, &marking) else { continue };
+    for (transition, delay) in delays(model, inputs) {
         let width =
             if delay.atoms().is_empty() { delay.width() } else { delay.width().min(delay.mean() / 4.0) };
         let is_silent = blind || transition.emissions.iter().any(|emission| emission.symbol.is_none());
@@ -40,4 +32,18 @@ pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
     let finest = needs.into_iter().chain(apart).fold(slowest, f64::min);
     let step = finest.max((gap / MOST_CELLS_PER_GAP).min(slowest));
     if step.is_normal() { step } else { 1.0 }
+}
+
+/// Each timed transition with a typical law of its clock.
+pub fn delays<'m>(model: &'m Model, inputs: &[f64]) -> impl Iterator<Item = (&'m Transition, Delay)> {
+    let (net, mut space) = (model.net(), model.space());
+    space.set_inputs(inputs);
+    let timed =
+        net.transitions.iter().enumerate().filter(|entry| matches!(entry.1.timing, Timing::Timed { .. }));
+    timed.filter_map(move |(id, transition)| {
+        let mut marking: Vec<u32> = net.places.iter().map(|place| place.tokens).collect();
+        transition.takes.iter().for_each(|&(place, count)| marking[place] = marking[place].max(count));
+        // A rate may be valid only in the markings that can be reached.
+        Some((transition, space.delay(id, &marking).ok()?))
+    })
 }
