@@ -17,11 +17,13 @@
 //! ```
 
 mod analyst;
+pub mod assess;
 mod compare;
 mod comparison;
 mod decode;
 mod evaluate;
 mod filter;
+pub mod fit;
 mod patience;
 mod posterior;
 mod predict;

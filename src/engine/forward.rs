@@ -235,7 +235,8 @@ impl Forward {
         let (row, caution) = (self.progress.row, &mut self.caution);
         if row > caution.trouble + 1 {
             let soon_again = row < caution.until + 2 * caution.hold;
-            caution.hold = if soon_again { 2 * caution.hold } else { 0 }.max(BLOCK_ROWS / 2);
+            caution.hold =
+                if soon_again { (2 * caution.hold).min(usize::MAX / 4) } else { 0 }.max(BLOCK_ROWS / 2);
             (caution.trouble, caution.attempts) = (row, 0);
         }
         // The cause may lie deeper or further back, so the attempts take turns at both.

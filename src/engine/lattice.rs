@@ -1,5 +1,6 @@
 //! One row's step, written down for the analyses.
 
+use super::Mark;
 use super::Trail;
 use crate::ir::{MoveId, StateId};
 use serde::Serialize;
@@ -18,6 +19,9 @@ pub struct Lattice {
     link_ends: Vec<u32>,
     links: Vec<Link>,
     entries: usize,
+    /// If they were asked for, the marks of each node's clocks, lane by lane.
+    clocks: Vec<Option<Mark>>,
+    lanes: usize,
     /// The probability of each exit, given the log so far.
     pub belief: Vec<f64>,
     /// For each exit, the moments of each var and then of each counter, if the engine follows them.
@@ -90,10 +94,23 @@ impl Lattice {
         self.link_ends.push(self.links.len() as u32);
     }
 
+    /// Adds the clocks of the nodes that have none yet.
+    pub fn push_clocks(&mut self, lanes: usize, marks: impl Iterator<Item = Option<Mark>>) {
+        self.lanes = lanes;
+        marks.for_each(|mark| self.clocks.push(mark));
+    }
+
+    /// When the clock in a lane started, or its age if it is paused.
+    #[inline]
+    pub fn clock(&self, node: usize, lane: usize) -> Option<Mark> {
+        self.clocks[node * self.lanes + lane]
+    }
+
     /// Keeps only the first nodes.
     pub fn truncate(&mut self, nodes: usize) {
         self.nodes.truncate(nodes);
         self.link_ends.truncate(nodes);
+        self.clocks.truncate(nodes * self.lanes);
         self.links.truncate(self.link_ends.last().map_or(0, |&end| end as usize));
     }
 
@@ -135,5 +152,6 @@ impl Lattice {
             + size_of_val(&self.nodes[..])
             + size_of_val(&self.link_ends[..])
             + size_of_val(&self.links[..])
+            + size_of_val(&self.clocks[..])
     }
 }

@@ -27,6 +27,7 @@ pub use forward::{Forward, Score};
 pub use hybrid::{Thread, Trail};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
+pub use proxels::{ClockLaw, Mark};
 pub use silent::base_step;
 use std::any::Any;
 use std::sync::Arc;
@@ -58,6 +59,8 @@ pub struct Launch {
     pub grid: Grid,
     /// Whether lattices must show each firing, and not only the states at the rows.
     pub firings: bool,
+    /// Whether they must also show when each node's clocks started.
+    pub clocks: bool,
     /// Where to start from, unless it is fresh; or why the steady start that the model asks for cannot be had.
     pub steady: Option<Result<Arc<LongRun>, Fault>>,
     /// The least care to take.
@@ -74,6 +77,7 @@ impl Default for Launch {
             inputs: Vec::new(),
             grid,
             firings: false,
+            clocks: false,
             steady: None,
             care: Care::USUAL,
             future: usize::MAX,

@@ -48,6 +48,16 @@ impl Firing {
     }
 }
 
+impl Move {
+    /// The transition that emits, and the marking before it fires. `from` is the move's first marking.
+    pub fn emitter(&self, net: &Net, from: &[u32]) -> Option<(TransitionId, Vec<u32>)> {
+        let position = self.firings.iter().position(|firing| firing.symbol.is_some())?;
+        let mut marking = from.to_vec();
+        self.firings[..position].iter().for_each(|firing| firing.apply(net, &mut marking));
+        Some((self.firings[position].transition, marking))
+    }
+}
+
 impl Catalog {
     pub fn new(places: usize) -> Catalog {
         Catalog { places, ..Catalog::default() }

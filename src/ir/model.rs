@@ -68,6 +68,13 @@ impl Model {
         Model { is_pruned_as_one: true, ..self }
     }
 
+    /// The same model with other values for its params, which must lead to the same markings and edges.
+    pub fn with_params(&self, values: &[f64]) -> Model {
+        let mut model = self.clone();
+        model.net.params.iter_mut().zip(values).for_each(|(param, &value)| param.value = value);
+        model
+    }
+
     pub fn net(&self) -> &Net {
         &self.net
     }

@@ -17,7 +17,7 @@ pub struct Rules<'n> {
     pub net: &'n Net,
     pub counters: &'n [bool],
     pub inputs: Vec<f64>,
-    params: Vec<f64>,
+    pub params: Vec<f64>,
     pub timed: Vec<TransitionId>,
     /// Highest priority first.
     immediates: Vec<(TransitionId, &'n Expr, i32)>,

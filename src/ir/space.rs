@@ -1,7 +1,7 @@
 //! The state space, built as it is reached.
 
 use super::chain::{Chain, Situation};
-use super::rules::Rules;
+use super::rules::{Marking, Rules};
 use super::{Catalog, Fault, Firing, Move, MoveId, StateId, describe_marking};
 use crate::diagnostic::{Code, quoted_list};
 use crate::expr::Scope;
@@ -82,6 +82,27 @@ impl<'n> Space<'n> {
 
     pub fn set_inputs(&mut self, inputs: &[f64]) {
         self.rules.inputs.copy_from_slice(inputs);
+    }
+
+    pub fn set_params(&mut self, params: &[f64]) {
+        self.rules.params.copy_from_slice(params);
+    }
+
+    /// The probability of the moves that have just these firings, in any order and number, and end where
+    /// they do. A timed or `on` firing that comes first is taken as due.
+    pub fn chance_of(&self, from: &[u32], firings: &[Firing]) -> Result<f64, Fault> {
+        let is_due =
+            |&id: &TransitionId| !matches!(self.net().transitions[id].timing, Timing::Immediate { .. });
+        let first = firings.first().map(|first| first.transition).filter(is_due);
+        let mut end = Marking::from_slice(from);
+        firings.iter().for_each(|&firing| self.rules.fire(firing, &mut end));
+        let covers = |all: &[Firing], some: &[Firing]| some.iter().all(|firing| all.contains(firing));
+        let is_alike = |chain: &&Chain| {
+            chain.situation.marking == end
+                && covers(&chain.firings, firings)
+                && covers(firings, &chain.firings)
+        };
+        Ok(self.chains(from, first, &[])?.iter().filter(is_alike).map(|chain| chain.probability).sum())
     }
 
     pub fn scope(&self, state: StateId) -> Scope<'_> {
@@ -194,7 +215,17 @@ impl<'n> Space<'n> {
         first: Option<TransitionId>,
         running: &[TransitionId],
     ) -> Result<SmallVec<[Edge; 1]>, Fault> {
-        let (rules, marking) = (&self.rules, self.catalog.marking(state));
+        let chains = self.chains(self.catalog.marking(state), first, running)?;
+        Ok(chains.into_iter().map(|chain| self.edge(state, chain, running)).collect())
+    }
+
+    fn chains(
+        &self,
+        marking: &[u32],
+        first: Option<TransitionId>,
+        running: &[TransitionId],
+    ) -> Result<SmallVec<[Chain; 1]>, Fault> {
+        let rules = &self.rules;
         let mut chains = SmallVec::<[Chain; 1]>::new();
         match first {
             None => {
@@ -210,7 +241,7 @@ impl<'n> Space<'n> {
                 }
             }
         }
-        Ok(chains.into_iter().map(|chain| self.edge(state, chain, running)).collect())
+        Ok(chains)
     }
 
     fn edge(&mut self, from: StateId, chain: Chain, running: &[TransitionId]) -> Edge {

@@ -60,6 +60,16 @@ impl Net {
         })
     }
 
+    /// The symbols that firings write, as opposed to those of interventions.
+    pub fn emitted(&self) -> Vec<SymbolId> {
+        let all = || self.transitions.iter();
+        let is_written = |&symbol: &SymbolId| {
+            all().any(|transition| transition.emissions.iter().any(|it| it.symbol == Some(symbol)))
+                && !all().any(|transition| matches!(transition.timing, Timing::On(on) if on == symbol))
+        };
+        (0..self.symbols.len()).filter(is_written).collect()
+    }
+
     pub fn param_values(&self) -> Vec<f64> {
         self.params.iter().map(|param| param.value).collect()
     }

@@ -1,11 +1,14 @@
 //! Results as text, JSON and CSV. Everything is written as it is produced, so a long log's answer is never
 //! held a second time as text.
 
+mod amendment;
+mod assessment;
 mod comparison;
 mod decoding;
 mod evaluation;
 pub mod figure;
 mod finding;
+mod fit;
 mod histogram;
 pub mod html;
 pub mod json;
@@ -21,10 +24,11 @@ mod timeline;
 use crate::analysis::Impossible;
 use crate::ir::Model;
 use crate::trace::Trace;
+pub use amendment::amend;
 pub use finding::{Classification, Finding, findings};
 pub use listing::listing;
 pub use message::Message;
-pub use selection::Selection;
+pub use selection::{Selection, fits};
 use std::io::Write;
 pub use summary::Evaluated;
 pub use timeline::Lines;

@@ -59,7 +59,7 @@ impl Selection {
 }
 
 /// An array's or an instance's name stands for all that is in it.
-fn fits(pattern: &str, name: &str) -> bool {
+pub fn fits(pattern: &str, name: &str) -> bool {
     let owners = name.match_indices(['[', '.']).map(|(end, _)| &name[..end]);
     matches(pattern.trim(), name) || owners.into_iter().any(|owner| owner == pattern.trim())
 }

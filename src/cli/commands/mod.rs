@@ -1,5 +1,6 @@
 //! The subcommands. A variant's comment is its line in `vss --help`.
 
+mod assess;
 mod check;
 mod compare;
 mod compile;
@@ -8,6 +9,7 @@ mod decode;
 mod eval;
 mod explain;
 mod filter;
+mod fit;
 mod fmt;
 mod lsp;
 mod new;
@@ -39,8 +41,12 @@ pub enum Command {
     Predict(predict::Args),
     /// Weigh models, or one model's scenarios, against each other
     Compare(compare::Args),
+    /// Estimate a model's params from logs
+    Fit(fit::Args),
     /// Make up a log
     Simulate(simulate::Args),
+    /// Find out how well a log could reveal each sensor, and what each symbol or column adds
+    Assess(assess::Args),
     /// Run the models' `test` blocks and compare their snapshots
     Test(test::Args),
     /// Write a small model to start from
@@ -67,7 +73,9 @@ impl Command {
             Command::Filter(args) => args.run(),
             Command::Predict(args) => args.run(),
             Command::Compare(args) => args.run(),
+            Command::Fit(args) => args.run(),
             Command::Simulate(args) => args.run(),
+            Command::Assess(args) => args.run(),
             Command::Test(args) => args.run(),
             Command::New(args) => args.run(),
             Command::Fmt(args) => args.run(),

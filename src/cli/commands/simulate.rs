@@ -22,10 +22,27 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vss simulate rental.vss --until 8h --seed 3 -o day.csv --truth path.csv")]
-#[command(group = clap::ArgGroup::new("length").required(true).multiple(true))]
 pub struct Args {
     /// A .vss file
     model: PathBuf,
+    #[command(flatten)]
+    course: Course,
+    /// Make N traces, told apart by a column `id`
+    #[arg(long, value_name = "N")]
+    traces: Option<std::num::NonZeroUsize>,
+    /// Write the hidden path to FILE, as CSV
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
+    #[command(flatten)]
+    options: ModelOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+/// How long a simulation runs, and under which inputs.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("length").required(true).multiple(true))]
+pub struct Course {
     /// Stop at this time
     #[arg(long, value_name = "TIME", group = "length")]
     until: Option<Length>,
@@ -43,17 +60,7 @@ pub struct Args {
     input: Vec<(String, String)>,
     /// The same seed gives the same log
     #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u64,
-    /// Make N traces, told apart by a column `id`
-    #[arg(long, value_name = "N")]
-    traces: Option<std::num::NonZeroUsize>,
-    /// Write the hidden path to FILE, as CSV
-    #[arg(long, value_name = "FILE")]
-    truth: Option<PathBuf>,
-    #[command(flatten)]
-    options: ModelOptions,
-    #[command(flatten)]
-    output: OutputOptions,
+    pub seed: u64,
 }
 
 /// Takes a row, and the number of its trace if there are several.
@@ -63,8 +70,8 @@ impl Args {
     pub fn run(self) -> Result {
         let loaded = self.options.load(&self.model)?;
         let net = loaded.net();
-        let (until, script) = self.script(net)?;
-        let plan = Plan { until, events: self.events, every: self.every(net)?, script: Some(&script) };
+        let (until, script) = self.course.script(net)?;
+        let plan = self.course.plan(net, until, &script)?;
         let mut output = self.output.open()?;
         let mut truth_file = self.truth.as_deref().map(|path| Output::open(Some(path))).transpose()?;
         let truth = truth_file.as_mut().map(|file| Truth::new(file, net, self.traces.is_some()));
@@ -91,8 +98,26 @@ impl Args {
         output.commit()
     }
 
+    fn simulate(&self, loaded: &Loaded, plan: &Plan, log: Log, truth: Option<Truth>) -> Result {
+        let (mut simulator, rows) = (Simulator::new(loaded.net()), AtomicU64::new(0));
+        let mut recorder = Recorder { log, truth, rows: &rows, trace: None, written: Ok(()) };
+        let one = |index: usize| -> Result {
+            recorder.trace = self.traces.map(|_| index + 1);
+            let run = simulator.run(plan, Random::new(self.course.seed, index as u64), &mut recorder);
+            run.map_err(|fault| loaded.diagnosis(*fault))?;
+            Ok(std::mem::replace(&mut recorder.written, Ok(()))?)
+        };
+        let progress = Progress { done: &rows, total: None, unit: "rows" };
+        progress.show_while_writing(self.output.is_file(), || {
+            (0..self.traces.map_or(1, usize::from)).try_for_each(one)
+        })?;
+        Ok(recorder.truth.map_or(Ok(()), Truth::finish)?)
+    }
+}
+
+impl Course {
     /// When to stop, and the rows that bring the inputs.
-    fn script(&self, net: &Net) -> Result<(Option<f64>, Rows)> {
+    pub fn script(&self, net: &Net) -> Result<(Option<f64>, Rows)> {
         let mut until = times::optional(self.until, net)?;
         let mut trace = match &self.like {
             Some(path) => LogOptions::default().read(net, &[Input::new(path)?])?.swap_remove(0),
@@ -115,28 +140,17 @@ impl Args {
         Ok((until, trace.rows))
     }
 
-    fn every(&self, net: &Net) -> Result<Option<f64>> {
+    pub fn plan<'s>(&self, net: &Net, until: Option<f64>, script: &'s Rows) -> Result<Plan<'s>> {
         if self.every.is_none() && self.like.is_none() && !net.has_events() && !net.observations.is_empty() {
             let error = Message::error("the model emits nothing, so its log would be empty");
             return Err(Error::usage(error.help("say how often to sample it, with `--every DT`")));
         }
-        times::optional(self.every, net)
-    }
-
-    fn simulate(&self, loaded: &Loaded, plan: &Plan, log: Log, truth: Option<Truth>) -> Result {
-        let (mut simulator, rows) = (Simulator::new(loaded.net()), AtomicU64::new(0));
-        let mut recorder = Recorder { log, truth, rows: &rows, trace: None, written: Ok(()) };
-        let one = |index: usize| -> Result {
-            recorder.trace = self.traces.map(|_| index + 1);
-            let run = simulator.run(plan, Random::new(self.seed, index as u64), &mut recorder);
-            run.map_err(|fault| loaded.diagnosis(*fault))?;
-            Ok(std::mem::replace(&mut recorder.written, Ok(()))?)
-        };
-        let progress = Progress { done: &rows, total: None, unit: "rows" };
-        progress.show_while_writing(self.output.is_file(), || {
-            (0..self.traces.map_or(1, usize::from)).try_for_each(one)
-        })?;
-        Ok(recorder.truth.map_or(Ok(()), Truth::finish)?)
+        Ok(Plan {
+            until,
+            events: self.events,
+            every: times::optional(self.every, net)?,
+            script: Some(script),
+        })
     }
 }
 

@@ -7,8 +7,10 @@
 use super::Curves;
 use super::event::{ln_hazard, rounded_exponential};
 use super::stations::{Clock, Stations};
-use crate::engine::Node;
-use crate::engine::proxels::{Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight};
+use crate::engine::proxels::{
+    Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight, show_clocks,
+};
+use crate::engine::{Lattice, Node};
 use crate::ir::Fault;
 use crate::net::SymbolId;
 use std::collections::VecDeque;
@@ -57,6 +59,14 @@ impl<const N: usize> Express<N> {
     pub fn restore(&mut self, (proxels, births): &Riders<N>) {
         self.front = proxels.iter().map(|proxel| (self.stations.find(proxel.key), proxel.mass)).collect();
         self.births.clone_from(births);
+    }
+
+    /// The front must be the nodes that the lattice got last.
+    fn show_clocks(&self, setting: &Setting<N>, lattice: &mut Lattice) {
+        if setting.launch.clocks {
+            let keys = self.front.iter().map(|&(station, _)| self.stations.key(station));
+            show_clocks(lattice, setting.lanes, keys, |age| self.births[usize::from(age) - 1]);
+        }
     }
 
     /// Finds the hazards that the proxels need. Returns the number of their terms, or `None` if a clock is too old.
@@ -208,6 +218,7 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
                 time: since,
                 ..Node::default()
             }));
+            express.show_clocks(self.setting, lattice);
             express.inflows(time - since, &mut self.buffers.layers[0].inflows);
         }
         (self.present.now, self.present.last_event, self.present.last_instant) = (time, time, time);
@@ -281,6 +292,7 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
                 nodes.zip(&buffers.survivors),
                 lattice,
             );
+            express.show_clocks(self.setting, lattice);
             lattice.belief.extend(express.front.iter().map(|(_, mass)| mass.full / (1.0 - dropped)));
         }
     }

@@ -29,6 +29,7 @@ pub use obstacle::Obstacle;
 pub use pass::{Buffers, Ledger, Pass, Present};
 pub use plan::{Hop, Plan};
 pub use ready::{EXPONENTIAL, Memo, Readiness, Ready, ReadyClock};
+pub use record::show_clocks;
 pub use seal::{Cut, Slot};
 pub use setting::Setting;
 pub use thin::Comb;

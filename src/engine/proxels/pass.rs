@@ -221,6 +221,15 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         if let Some(lattice) = &mut self.lattice {
             lattice.open(front.proxels.iter().map(|proxel| Node { state: proxel.key.state(), ..node }));
         }
+        self.show_clocks();
+    }
+
+    /// The front must be the nodes that the lattice got last.
+    pub(super) fn show_clocks(&mut self) {
+        if let Some(lattice) = self.lattice.as_mut().filter(|_| self.setting.launch.clocks) {
+            let keys = self.buffers.front.proxels.iter().map(|proxel| proxel.key);
+            super::show_clocks(lattice, self.setting.lanes, keys, |id| self.present.marks.get(id));
+        }
     }
 
     pub fn set_belief(&mut self) {

@@ -1,6 +1,6 @@
 //! Writing a sealed layer into the lattice.
 
-use super::{Inflow, Weight};
+use super::{Inflow, Key, Lane, Mark, MarkId, Weight};
 use crate::engine::{Lattice, Link, Node};
 
 #[derive(Default)]
@@ -51,4 +51,15 @@ impl Recorder {
             *cursor += 1;
         }
     }
+}
+
+/// Gives the latest nodes the clocks of their keys.
+pub fn show_clocks<const N: usize>(
+    lattice: &mut Lattice,
+    lanes: usize,
+    keys: impl Iterator<Item = Key<N>>,
+    mark: impl Fn(MarkId) -> Mark,
+) {
+    let ids = keys.flat_map(|key| (0..lanes).map(move |lane| key.get(Lane::new(lane))));
+    lattice.push_clocks(lanes, ids.map(|id| (id > 0).then(|| mark(id))));
 }

@@ -203,6 +203,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 lattice,
             );
         }
+        self.show_clocks();
     }
 }
 

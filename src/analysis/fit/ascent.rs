@@ -1,0 +1,159 @@
+//! Climbing the surface by a quasi-Newton method.
+//!
+//! The curvature is taken afresh at each point from the scatter of the slopes, which is nearly right near
+//! the top and knows each axis's scale far from it. The last few steps then correct it, as in BFGS.
+
+use super::Setback;
+use super::matrix::{Matrix, along, dot};
+use super::surface::{Slope, Surface};
+
+const MOST_STEPS: usize = 200;
+const REMEMBERED_STEPS: usize = 16;
+/// A step that gains more than this says little about the curvature where it ends.
+const FAR_GAIN: f64 = 10.0;
+/// The most strides that one step may take along an axis.
+const LONGEST_STEP: f64 = 2.0;
+
+#[derive(Clone)]
+pub struct Climber {
+    pub point: Vec<f64>,
+    pub slope: Slope,
+    /// The axes along which it moves.
+    pub axes: Vec<usize>,
+    pub steps: usize,
+}
+
+/// A step, and by how much the gradient fell over it.
+struct Secant {
+    step: Vec<f64>,
+    fall: Vec<f64>,
+}
+
+impl Climber {
+    pub fn new(surface: &Surface, point: Vec<f64>) -> Result<Climber, Setback> {
+        const FIRST_SPREAD: f64 = 0.05;
+        let axes: Vec<usize> = (0..point.len()).collect();
+        let slope = surface.slope(&point, &axes, &vec![FIRST_SPREAD; point.len()])?;
+        Ok(Climber { point, slope, axes, steps: 0 })
+    }
+
+    pub fn move_to(&mut self, surface: &Surface, point: Vec<f64>) -> Result<(), Setback> {
+        self.slope = surface.slope(&point, &self.axes, &self.slope.spreads())?;
+        self.point = point;
+        Ok(())
+    }
+
+    /// Goes on until less than `aim` is left to gain, and tells whether it got there. `curvature` is a
+    /// better guess than the slope's own, for the axes along which it moves.
+    pub fn climb(
+        &mut self,
+        surface: &Surface,
+        aim: f64,
+        curvature: Option<&Matrix>,
+    ) -> Result<bool, Setback> {
+        let (mut secants, mut crawls) = (Vec::new(), 0);
+        for _ in 0..MOST_STEPS {
+            let gradient = self.on_axes(&self.slope.gradient);
+            let direction = self.direction(surface, &gradient, curvature, &secants);
+            let rise = dot(&gradient, &direction);
+            if rise / 2.0 < aim {
+                return Ok(true);
+            }
+            let Some((length, point)) = self.search(surface, &direction, rise) else {
+                if std::mem::take(&mut secants).is_empty() {
+                    break;
+                }
+                continue;
+            };
+            let (step, before) = (self.on_axes(&along(&point, -1.0, &self.point)), self.slope.value);
+            self.move_to(surface, point)?;
+            self.steps += 1;
+            if self.slope.value - before > FAR_GAIN {
+                secants.clear();
+            }
+            let fall = along(&gradient, -1.0, &self.on_axes(&self.slope.gradient));
+            secants.extend((dot(&step, &fall) > 0.0).then_some(Secant { step, fall }));
+            secants.drain(..secants.len().saturating_sub(REMEMBERED_STEPS));
+            crawls = if length < 0.02 || self.slope.value - before < aim / 10.0 { crawls + 1 } else { 0 };
+            if crawls == 3 {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn on_axes(&self, vector: &[f64]) -> Vec<f64> {
+        self.axes.iter().map(|&axis| vector[axis]).collect()
+    }
+
+    /// Where a direction on its axes leads.
+    pub fn reach(&self, surface: &Surface, length: f64, direction: &[f64]) -> Vec<f64> {
+        let mut point = self.point.clone();
+        for (&axis, step) in self.axes.iter().zip(direction) {
+            point[axis] = surface.coordinates.axes[axis].scale.confine(point[axis] + length * step);
+        }
+        point
+    }
+
+    fn direction(
+        &self,
+        surface: &Surface,
+        gradient: &[f64],
+        curvature: Option<&Matrix>,
+        secants: &[Secant],
+    ) -> Vec<f64> {
+        let size = self.axes.len();
+        let guess = |i: usize, j: usize| {
+            curvature
+                .map_or_else(|| self.slope.information[(self.axes[i], self.axes[j])], |known| known[(i, j)])
+        };
+        let guess = Matrix::from_fn(size, guess);
+        let ln_ratio = |secant: &Secant| {
+            (dot(&secant.step, &secant.fall) / dot(&secant.step, &guess.times(&secant.step)).abs())
+                .ln()
+                .clamp(-3.0, 3.0)
+        };
+        let factor = (secants.iter().map(ln_ratio).sum::<f64>() / secants.len().max(1) as f64).exp();
+        let mut matrix = Matrix::from_fn(size, |i, j| factor * guess[(i, j)]);
+        for Secant { step, fall } in secants {
+            let expected = matrix.times(step);
+            if dot(step, &expected) > 0.0 {
+                matrix.add_outer(-1.0 / dot(step, &expected), &expected);
+                matrix.add_outer(1.0 / dot(step, fall), fall);
+            }
+        }
+        // Where the surface flattens towards a bound, this keeps one axis from taking the whole step.
+        for (index, stride) in self.strides(surface).enumerate() {
+            matrix[(index, index)] += gradient[index].abs() / (LONGEST_STEP * stride);
+        }
+        matrix.solve(gradient, 1e-8)
+    }
+
+    fn strides(&self, surface: &Surface) -> impl Iterator<Item = f64> {
+        self.axes.iter().map(|&axis| surface.coordinates.axes[axis].scale.stride(self.point[axis]))
+    }
+
+    /// A higher point in a direction along which the surface begins to `rise`, and the length of the step.
+    fn search(&self, surface: &Surface, direction: &[f64], rise: f64) -> Option<(f64, Vec<f64>)> {
+        const MOST_RETREATS: usize = 10;
+        let strides = direction.iter().zip(self.strides(surface)).map(|(step, stride)| step.abs() / stride);
+        let longest = LONGEST_STEP / strides.fold(0.0, f64::max);
+        let gain_at = |length: f64| surface.value(&self.reach(surface, length, direction)) - self.slope.value;
+        let mut length = longest.min(1.0);
+        for retreats in 0..MOST_RETREATS {
+            let mut gain = gain_at(length);
+            if gain > 1e-3 * length * rise {
+                while retreats == 0 && gain > 0.8 * length * rise && 2.5 * length <= longest {
+                    match gain_at(2.5 * length) {
+                        further if further > gain => (length, gain) = (2.5 * length, further),
+                        _ => break,
+                    }
+                }
+                return Some((length / longest.min(1.0), self.reach(surface, length, direction)));
+            }
+            // The top of the parabola through what is known.
+            length *= (0.5 / (1.0 - gain / (length * rise))).clamp(0.2, 0.5);
+        }
+        None
+    }
+}

@@ -1,0 +1,319 @@
+//! The log-likelihood of all traces, as a function of a point.
+//!
+//! Grids are chosen once and then held, so that nearby points differ by their params alone.
+
+use super::coordinates::Coordinates;
+use super::matrix::{Matrix, along};
+use super::roles::Role;
+use super::score::Scorer;
+use super::terms::Nudges;
+use super::{Setback, evaluate_all};
+use crate::analysis::analyst::Job;
+use crate::analysis::{Analyst, Failure, Settings};
+use crate::diagnostic::Code;
+use crate::engine::{Engine, Grid, Method};
+use crate::ir::{Fault, Model};
+use crate::net::Start;
+use crate::trace::Trace;
+use rayon::prelude::*;
+
+/// The rows are cut into about this many parts, whose slopes scatter as much as the surface is curved.
+const PARTS: usize = 256;
+/// The passes are shared out in this many batches, whatever the number of threads.
+const BATCHES: usize = 16;
+
+#[derive(Clone)]
+pub struct Surface<'a> {
+    model: &'a Model,
+    roles: &'a [Role],
+    traces: &'a [Trace],
+    settings: Settings,
+    pub coordinates: Coordinates,
+    passes: Vec<Pass>,
+    part_rows: usize,
+    parts: usize,
+    /// For each axis, whether its slope comes from differences rather than from the posterior.
+    pub is_rough: Vec<bool>,
+    /// What differences have shown the posterior's slopes to lack.
+    pub correction: Vec<f64>,
+    /// Whether its values are free of the errors of a grid.
+    pub is_exact: bool,
+    /// Whether the posterior's slopes are those of the values, to within rounding.
+    pub is_consistent: bool,
+}
+
+/// The passes that give the traces' log-likelihood.
+struct Plan {
+    passes: Vec<Pass>,
+    is_exact: bool,
+    /// Whether any trace starts steady.
+    is_steady: bool,
+}
+
+/// One trace on one grid.
+#[derive(Clone, Copy)]
+struct Pass {
+    trace: usize,
+    /// How many rows the traces before it have.
+    offset: usize,
+    grid: Grid,
+    /// Two grids are weighed so that their errors cancel.
+    weight: f64,
+    /// About the work that it takes.
+    work: u64,
+}
+
+/// The surface near a point. Axes that were not asked for have no slope.
+#[derive(Clone, Debug)]
+pub struct Slope {
+    pub value: f64,
+    pub gradient: Vec<f64>,
+    /// A guess at the curvature that costs nothing.
+    pub information: Matrix,
+}
+
+/// For each part of the rows, the log-likelihood and then its slope along each axis.
+struct Table {
+    width: usize,
+    cells: Vec<f64>,
+}
+
+impl<'a> Surface<'a> {
+    /// Holds the grids that the traces need at `point`.
+    pub fn new(
+        (model, roles): (&'a Model, &'a [Role]),
+        traces: &'a [Trace],
+        settings: &Settings,
+        coordinates: &Coordinates,
+        point: &[f64],
+    ) -> Result<Surface<'a>, Setback> {
+        /// Below this many rows a trace, a steady start says too much about the params to be left out.
+        const LONG: usize = 200;
+        let rows: usize = traces.iter().map(|trace| trace.rows.len()).sum();
+        let part_rows = rows.div_ceil(PARTS).max(1);
+        let here = model_at((model, roles), &coordinates.values(point))?;
+        let Plan { passes, is_exact, is_steady } = Plan::new(&here, traces, settings)?;
+        let is_hybrid = Method::choose(&here, settings, false) == Method::Hybrid;
+        let all_rough = is_hybrid || (is_steady && rows < LONG * traces.len());
+        let surface = Surface {
+            model,
+            roles,
+            traces,
+            settings: settings.clone(),
+            coordinates: coordinates.clone(),
+            passes,
+            part_rows,
+            parts: rows.div_ceil(part_rows).max(1),
+            is_rough: vec![all_rough; coordinates.axes.len()],
+            correction: Vec::new(),
+            is_exact,
+            is_consistent: is_exact && !is_steady && model.net().resolution.is_none(),
+        };
+        Ok(surface.over(coordinates.clone()))
+    }
+
+    /// The same surface on some of its axes.
+    pub fn over(&self, coordinates: Coordinates) -> Surface<'a> {
+        let known = self.coordinates.axes.iter().zip(&self.is_rough);
+        let found_rough = known.filter(|known| *known.1).map(|known| known.0.param);
+        let rough =
+            (0..self.roles.len()).filter(|&param| self.roles[param] >= Role::Rough).chain(found_rough);
+        let mut is_rough = vec![false; coordinates.axes.len()];
+        rough.flat_map(|param| coordinates.movers(param)).for_each(|axis| is_rough[axis] = true);
+        Surface { correction: vec![0.0; is_rough.len()], is_rough, coordinates, ..self.clone() }
+    }
+
+    /// Minus infinity where the model is not valid or a trace is impossible.
+    pub fn value(&self, point: &[f64]) -> f64 {
+        self.tabulate(point, None).map_or(f64::NEG_INFINITY, |table| table.column(0).sum())
+    }
+
+    /// `spreads` are the axes' rough standard errors, which size the steps of differences.
+    pub fn slope(&self, point: &[f64], axes: &[usize], spreads: &[f64]) -> Result<Slope, Setback> {
+        let (mut rough, smooth): (Vec<usize>, Vec<usize>) =
+            axes.iter().partition(|&&axis| self.is_rough[axis]);
+        let nudges = (!smooth.is_empty()).then(|| Nudges::new(&self.coordinates, point, &smooth));
+        let mut table = match nudges.and_then(|nudges| self.tabulate(point, Some(&nudges)).ok()) {
+            Some(table) => table,
+            None => {
+                rough = axes.to_vec();
+                self.tabulate(point, None)?
+            }
+        };
+        self.add_differences(&mut table, point, &rough, spreads);
+        let mut slope = table.slope();
+        smooth
+            .iter()
+            .filter(|axis| !rough.contains(axis))
+            .for_each(|&axis| slope.gradient[axis] += self.correction[axis]);
+        Ok(slope)
+    }
+
+    /// The gradient from differences alone.
+    pub fn differences(&self, point: &[f64], axes: &[usize], spreads: &[f64]) -> Result<Vec<f64>, Setback> {
+        let mut table = self.tabulate(point, None)?;
+        self.add_differences(&mut table, point, axes, spreads);
+        Ok(table.slope().gradient)
+    }
+
+    /// Central ones, or to one side where the other is impossible.
+    fn add_differences(&self, table: &mut Table, point: &[f64], axes: &[usize], spreads: &[f64]) {
+        let share = if self.is_exact { 0.05 } else { 0.2 };
+        let slopes = |&axis: &usize| -> Vec<f64> {
+            let side = |step: f64| match self.tabulate(&shifted(point, axis, step), None) {
+                Ok(there) => (step, there.column(0).collect::<Vec<f64>>()),
+                Err(_) => (0.0, table.column(0).collect()),
+            };
+            let step = share * spreads[axis].min(0.25);
+            let (below, above) = rayon::join(|| side(-step), || side(step));
+            let run = (above.0 - below.0).max(f64::MIN_POSITIVE);
+            above.1.iter().zip(below.1).map(|(above, below)| (above - below) / run).collect()
+        };
+        let columns: Vec<Vec<f64>> = axes.par_iter().map(slopes).collect();
+        for (axis, column) in axes.iter().zip(columns) {
+            table.cells.chunks_mut(table.width).zip(column).for_each(|(part, slope)| part[1 + axis] = slope);
+        }
+    }
+
+    fn tabulate(&self, point: &[f64], nudges: Option<&Nudges>) -> Result<Table, Setback> {
+        let model = model_at((self.model, self.roles), &self.coordinates.values(point))?;
+        let width = 1 + point.len();
+        let blank = || Table { width, cells: vec![0.0; self.parts * width] };
+        // One analyst makes all jobs, so that a long run is worked out only once.
+        let analyst = Analyst::new(&model, &self.settings);
+        let job = |pass: &Pass| {
+            analyst.job(&self.traces[pass.trace].rows, self.traces[pass.trace].opening, usize::MAX)
+        };
+        let mut jobs: Vec<(&Pass, Job)> = self.passes.iter().map(|pass| (pass, job(pass))).collect();
+        let batch = |jobs: &mut [(&Pass, Job)]| {
+            let mut engine = self.settings.engine_for(&model).map_err(Setback::of_model)?;
+            let (mut scorer, mut table) = (nudges.map(|nudges| Scorer::new(&model, nudges)), blank());
+            for (pass, job) in jobs {
+                self.run(pass, job, &mut *engine, scorer.as_mut(), &mut table)
+                    .map_err(|failure| Setback { trace: Some(pass.trace), failure })?;
+            }
+            Ok(table)
+        };
+        let tables: Vec<Result<Table, Setback>> =
+            jobs.par_chunks_mut(self.passes.len().div_ceil(BATCHES).max(1)).map(batch).collect();
+        tables
+            .into_iter()
+            .try_fold(blank(), |sum, table| Ok(Table { width, cells: along(&sum.cells, 1.0, &table?.cells) }))
+    }
+
+    fn run(
+        &self,
+        pass: &Pass,
+        job: &mut Job,
+        engine: &mut dyn Engine,
+        scorer: Option<&mut Scorer>,
+        table: &mut Table,
+    ) -> Result<(), Failure> {
+        job.launch.grid = pass.grid;
+        job.launch.firings = scorer.is_some();
+        job.launch.clocks = scorer.as_ref().is_some_and(|scorer| scorer.needs_clocks());
+        let mut forward = job.begin(engine, job.launch.grid.fineness)?;
+        forward.shares = Some(Vec::with_capacity(job.rows.len()));
+        let mut budget = u64::MAX;
+        if scorer.is_some() {
+            forward.keep_checkpoints();
+            // A pass that shows each firing cannot leap over stiff rates, so differences may cost less.
+            if job.method == Method::Markov {
+                budget = (4 * table.width as u64 * pass.work).max(5000 * job.rows.len() as u64);
+            }
+        }
+        for row in job.rows.iter() {
+            forward.push(engine, row, None)?;
+            if forward.score().work > budget {
+                return Err(Fault::new(Code::Limit, "there are too many firings to follow").into());
+            }
+        }
+        let start_of = |row: usize| (pass.offset + row) / self.part_rows % self.parts * table.width;
+        for (row, share) in forward.shares.iter().flatten().enumerate() {
+            table.cells[start_of(row)] += pass.weight * share;
+        }
+        let Some(scorer) = scorer else { return Ok(()) };
+        scorer.score(job, engine, &forward, &mut |row, slopes| {
+            let cells = &mut table.cells[start_of(row) + 1..];
+            cells.iter_mut().zip(slopes).for_each(|(cell, slope)| *cell += pass.weight * slope);
+        })
+    }
+}
+
+impl Slope {
+    /// For each axis, about its standard error if the others were known.
+    pub fn spreads(&self) -> Vec<f64> {
+        (0..self.gradient.len()).map(|axis| self.information[(axis, axis)].sqrt().recip()).collect()
+    }
+}
+
+impl Table {
+    fn column(&self, column: usize) -> impl Iterator<Item = f64> {
+        self.cells.iter().skip(column).step_by(self.width).copied()
+    }
+
+    /// The information is the scatter of the parts' slopes. With few parts, its correlations are not trusted.
+    fn slope(&self) -> Slope {
+        let (axes, parts) = (self.width - 1, (self.cells.len() / self.width) as f64);
+        let gradient: Vec<f64> = (1..=axes).map(|column| self.column(column).sum()).collect();
+        let mut information = Matrix::from_fn(axes, |_, _| 0.0);
+        self.cells.chunks(self.width).for_each(|part| information.add_outer(1.0, &part[1..]));
+        information.add_outer(-1.0 / (parts + 1.0), &gradient);
+        (0..axes).for_each(|axis| information[(axis, axis)] *= 1.0 + (axes as f64 / parts).powi(2).min(1.0));
+        Slope { value: self.column(0).sum(), gradient, information }
+    }
+}
+
+pub fn shifted(point: &[f64], axis: usize, step: f64) -> Vec<f64> {
+    let mut point = point.to_vec();
+    point[axis] += step;
+    point
+}
+
+/// The model with other values for its params.
+pub fn model_at((model, roles): (&Model, &[Role]), values: &[f64]) -> Result<Model, Setback> {
+    let params = || model.net().params.iter().zip(values);
+    if let Some((param, _)) =
+        params().find(|(param, value)| !(param.bounds.0..=param.bounds.1).contains(value))
+    {
+        let fault = Fault::new(
+            Code::Value,
+            format!("the other probabilities push `{}` out of its bounds", param.name),
+        );
+        return Err(Setback::of_model(fault.at(param.name.span)));
+    }
+    let changed = model.with_params(values);
+    let reshapes =
+        params().zip(roles).any(|((param, &value), &role)| role == Role::Structural && param.value != value);
+    if reshapes { Model::new(changed.net().clone()).map_err(Setback::of_model) } else { Ok(changed) }
+}
+
+impl Plan {
+    fn new(model: &Model, traces: &[Trace], settings: &Settings) -> Result<Plan, Setback> {
+        /// A grid's error changes little with the params, so it may be this much larger than for a likelihood.
+        const LENIENCE: f64 = 10.0;
+        let tolerance = LENIENCE * Method::choose(model, settings, false).tolerance(settings).max(1e-4);
+        let settings = Settings { tolerance: Some(tolerance), ..settings.clone() };
+        let surveys = evaluate_all(model, traces, &settings, |analyst, trace| {
+            let job = analyst.job(&trace.rows, trace.opening, usize::MAX);
+            Ok((job.method, job.launch.grid.base, analyst.estimate(trace, false)?))
+        })?;
+        let (mut plan, mut offset) = (Plan { passes: Vec::new(), is_exact: true, is_steady: false }, 0);
+        for (trace, (method, base, estimate)) in surveys.into_iter().enumerate() {
+            let work = estimate.evaluation.work;
+            let pass = |fineness, weight| Pass { trace, offset, grid: Grid { base, fineness }, weight, work };
+            match &estimate.drafts[..] {
+                [.., coarse, fine] if fine.remainder(coarse) > 0.0 => {
+                    let remainder = fine.remainder(coarse);
+                    plan.passes
+                        .extend([pass(coarse.fineness, -remainder), pass(fine.fineness, 1.0 + remainder)]);
+                }
+                _ => plan.passes.push(pass(estimate.finest().fineness, 1.0)),
+            }
+            plan.is_exact &= matches!(method, Method::Conversive | Method::Markov);
+            plan.is_steady |= estimate.evaluation.start == Start::Steady;
+            offset += traces[trace].rows.len();
+        }
+        Ok(plan)
+    }
+}
