@@ -161,7 +161,6 @@ impl<'m> Analyst<'m> {
         let finenesses =
             pilot.as_ref().map_or(job.first_finenesses(), |pilot| std::slice::from_ref(&pilot.fineness));
         let mut estimate = Estimate::new(self.attempt_all(job, attempt, finenesses)?, counts);
-        estimate.evaluation.error += pilot.map_or(0.0, |pilot| pilot.error);
         let allowed_error = job.tolerance() * job.rows.len().max(1) as f64;
         while job.is_refined()
             && let Some(next) = estimate.next_fineness(allowed_error, is_precise(&estimate))
@@ -182,6 +181,10 @@ impl<'m> Analyst<'m> {
                 estimate.drafts[unneeded].numbers = Vec::new();
             }
         }
+        // Grids can share an error that no comparison of them shows, but only one far below the tolerance.
+        let unseen = if job.is_refined() { allowed_error / 100.0 } else { 0.0 };
+        estimate.evaluation.error =
+            estimate.evaluation.error.max(unseen) + pilot.map_or(0.0, |pilot| pilot.error);
         Ok(estimate)
     }
 

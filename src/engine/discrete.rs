@@ -1,7 +1,7 @@
 //! The engine for models without vars: it puts a row's stages in order, and picks the size of keys and
 //! the kind of weight.
 
-use super::conversive::{Curves, Express, Riders};
+use super::conversive::{Curves, Express, MOST_TRANSITIONS, Riders};
 use super::proxels::{Buffers, Cut, Key, Ledger, Mass, Pass, Present, Proxel, Setting, Weight, Wide};
 use super::steady::Member;
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
@@ -103,6 +103,7 @@ impl<'m, const N: usize> Discrete<'m, N> {
         let (model, net) = (self.setting.model, self.setting.model.net());
         self.setting.methods[0] == Method::Conversive
             && model.mixes()
+            && self.setting.laws().count() <= MOST_TRANSITIONS
             && !model.can_pause()
             && net.columns.is_empty()
             && net.inputs.is_empty()

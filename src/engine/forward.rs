@@ -174,11 +174,7 @@ impl Forward {
         const MOST_DEBT: f64 = 32.0;
         self.progress.add(step);
         self.shares.iter_mut().for_each(|shares| shares.push(step.ln_weight));
-        let needed = match self.progress.surprise {
-            25.0.. => Care::WARY,
-            12.0.. => Care::USUAL.more(),
-            _ => Care::USUAL,
-        };
+        let needed = self.care_for_surprise(step);
         // On the way back to the row in doubt, losses from before the checkpoint still come to light.
         let in_debt = self.progress.debt > MOST_DEBT.min(self.progress.row as f64)
             && self.progress.row >= self.caution.trouble;
@@ -192,6 +188,21 @@ impl Forward {
         if self.progress.row >= last.row + BLOCK_ROWS || self.progress.work >= last.work + BLOCK_WORK {
             self.report(self.progress.row - last.row);
             self.end_block(engine, needed);
+        }
+    }
+
+    /// A row that is some nats less likely than usual may favour what was pruned by as many. While few
+    /// proxels are left, the beam is made that much deeper; otherwise the core has to show the need.
+    #[inline]
+    fn care_for_surprise(&self, step: &Step) -> Care {
+        const FEW_LINKS: u64 = 3000;
+        let (surprise, care) = (self.progress.surprise, self.caution.care);
+        match surprise {
+            ..8.0 => Care::USUAL,
+            _ if step.work < FEW_LINKS && surprise > 8.0 + care.extra_depth() => care.more(),
+            25.0.. => Care::WARY,
+            12.0.. => Care::USUAL.more(),
+            _ => Care::USUAL,
         }
     }
 
@@ -313,7 +324,7 @@ impl Progress {
         }
         let usual = self.usual.unwrap_or(step.ln_weight.max(-10.0));
         let shortfall = usual - step.ln_weight;
-        self.surprise = (self.surprise.min(50.0) + shortfall - SLACK).max(0.0);
+        self.surprise = (self.surprise.min(100.0) + shortfall - SLACK).max(0.0);
         self.usual = Some(usual - shortfall.clamp(-10.0, 10.0) / (self.row + 2).min(32) as f64);
         self.row += 1;
         self.work += step.work;

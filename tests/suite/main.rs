@@ -4,7 +4,9 @@
 mod authoring;
 mod cli;
 mod command;
+mod conversive;
 mod draft;
+mod engines;
 mod examples;
 mod format;
 mod language;
@@ -13,5 +15,8 @@ mod lsp;
 mod manual;
 mod mistakes;
 mod models;
+mod oracle;
+mod silent;
 mod simulate;
+mod steady;
 mod trace;

@@ -18,6 +18,10 @@ pub const ROWS_WITHOUT_CURVES: u64 = 256;
 #[derive(Default)]
 pub struct Curves(Vec<Option<Curve>>);
 
+/// A fitted piece, and a position in it.
+pub type Spot = (u16, f64);
+
+/// For a clock that started at a stamp.
 pub struct Curve {
     pieces_per_time: f64,
     pieces: Vec<Piece>,
@@ -41,6 +45,12 @@ impl Curves {
         self.0[transition].as_mut().expect("it has just been made")
     }
 
+    /// Of a transition that has been asked for before.
+    #[inline]
+    pub fn known(&self, transition: TransitionId) -> &Curve {
+        self.0[transition].as_ref().expect("it was made when the spot was located")
+    }
+
     #[cold]
     fn make(&mut self, transition: TransitionId, law: &ClockLaw) {
         self.0.resize_with(self.0.len().max(transition + 1), || None);
@@ -59,28 +69,38 @@ impl Curve {
         }
     }
 
-    /// For a clock that started at a stamp: the survival at two ages, and the hazard at the second. `known`
-    /// is an age and its survival from an earlier call, which may save a look-up.
+    /// The survival at the start of a wait. `known` is an age and its survival from an earlier read.
     #[inline(always)]
-    pub fn across(&mut self, from: f64, to: f64, known: (f64, f64), law: &ClockLaw) -> Option<[f64; 3]> {
-        let before = match known {
-            _ if from == 0.0 => 1.0,
-            (age, survival) if age == from => survival,
-            _ => self.at(from, law)?[0],
-        };
-        self.at(to, law).map(|[after, hazard]| [before, after, hazard])
+    pub fn so_far(&mut self, age: f64, known: (f64, f64), law: &ClockLaw) -> Option<f64> {
+        match known {
+            _ if age == 0.0 => Some(1.0),
+            (known, survival) if known == age => Some(survival),
+            _ => self.survival(age, law),
+        }
     }
 
+    #[cold]
+    fn survival(&mut self, age: f64, law: &ClockLaw) -> Option<f64> {
+        self.locate(age, law).map(|spot| self.read(spot)[0])
+    }
+
+    /// Where to [read](Curve::read) an age. Doing all of one before any of the other lets the reads overlap.
     #[inline(always)]
-    fn at(&mut self, age: f64, law: &ClockLaw) -> Option<[f64; 2]> {
+    pub fn locate(&mut self, age: f64, law: &ClockLaw) -> Option<Spot> {
         let position = age * self.pieces_per_time;
-        let index = position as u32;
+        let index = position as i32;
         let number = match *self.pieces.get(index as usize)? {
             Piece::Fitted(number) => number,
             Piece::Untried => self.fit(index as usize, law)?,
             Piece::Unfit => return None,
         };
-        Some(evaluate(&self.polynomials[usize::from(number)], 2.0 * (position - f64::from(index)) - 1.0))
+        Some((number, 2.0 * (position - f64::from(index)) - 1.0))
+    }
+
+    /// The survival and the hazard.
+    #[inline(always)]
+    pub fn read(&self, (number, x): Spot) -> [f64; 2] {
+        evaluate(&self.polynomials[usize::from(number)], x)
     }
 
     #[cold]

@@ -142,9 +142,10 @@ impl Event<'_> {
         let (from, to) = (self.since - mark.at, self.until - mark.at);
         if self.uses_curves
             && mark.spread == setting.resolution
-            && let Some([before, after, hazard]) =
-                curves.of(transition, law).across(from, to, entry.known, law)
+            && let curve = curves.of(transition, law)
+            && let (Some(before), Some(spot)) = (curve.so_far(from, entry.known, law), curve.locate(to, law))
         {
+            let [after, hazard] = curve.read(spot);
             (entry.survival, entry.hazard, entry.known) =
                 (W::new(after / before), W::new(hazard), (to, after));
             return Ok(());

@@ -5,11 +5,9 @@
 //! multiplies and adds. A row that does not fit takes the general stage, which this one must agree with.
 
 use super::Curves;
-use super::event::{ln_hazard, rounded_exponential};
-use super::stations::{Clock, Stations};
-use crate::engine::proxels::{
-    Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight, show_clocks,
-};
+use super::clocks::Wait;
+use super::stations::Stations;
+use crate::engine::proxels::{Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight, show_clocks};
 use crate::engine::{Lattice, Node};
 use crate::ir::Fault;
 use crate::net::SymbolId;
@@ -35,15 +33,6 @@ pub struct Express<const N: usize> {
 
 /// The proxels, with ages in their lanes, and the births that the ages stand for.
 pub type Riders<const N: usize> = (Vec<Proxel<N, f64>>, VecDeque<Mark>);
-
-/// What a clock of some age does to a weight.
-#[derive(Clone, Copy, Default)]
-pub struct Hazard {
-    survival: f64,
-    hazard: f64,
-    /// An age in time and the survival there, from the last even and the last odd step.
-    known: [(f64, f64); 2],
-}
 
 impl<const N: usize> Express<N> {
     pub fn is_running(&self) -> bool {
@@ -77,15 +66,12 @@ impl<const N: usize> Express<N> {
         setting: &mut Setting<N>,
         curves: &mut Curves,
     ) -> Result<Option<usize>, Fault> {
-        let (mut oldest, mut work) = (0, 0);
+        let mut work = 0;
         for &(station, _) in &self.front {
             work += self.stations.route(station, wait.symbol, setting)?;
         }
-        self.stations.for_each_needed(|index, clocks, hazards| {
-            oldest = oldest.max(wait.fill(index, clocks, hazards, &self.births, setting, curves));
-        });
-        self.oldest = oldest;
-        Ok((oldest <= OLDEST_AGE).then_some(work))
+        self.oldest = self.stations.clocks.work_out(wait, &self.births, setting, curves);
+        Ok((self.oldest <= OLDEST_AGE).then_some(work))
     }
 
     /// Sums the flows into each station, and then moves each sum to the first term that led there.
@@ -94,14 +80,15 @@ impl<const N: usize> Express<N> {
     #[inline(never)]
     fn pour(&mut self, work: usize) -> Mass<f64> {
         self.reached.resize(work, (0, Mass::ZERO));
-        let (places, terms, hazards) = self.stations.parts();
+        let (places, terms, hazards) =
+            (&mut self.stations.places[..], &self.stations.terms[..], self.stations.clocks.hazards());
         let mut reached = self.reached.iter_mut();
         for &(station, mass) in &self.front {
             let terms = &terms[places[station as usize].terms()];
-            let mass = mass.times(terms.iter().map(|term| hazards[term.waits as usize].survival).product());
+            let mass = mass.times(terms.iter().map(|term| hazards[usize::from(term.waits)][0]).product());
             for (term, reached) in terms.iter().zip(&mut reached) {
                 let target = &mut places[term.target as usize].mass;
-                *target = target.plus(mass.times(hazards[term.fires as usize].hazard * term.factor));
+                *target = target.plus(mass.times(hazards[usize::from(term.fires)][1] * term.factor));
                 reached.0 = term.target;
             }
         }
@@ -113,74 +100,22 @@ impl<const N: usize> Express<N> {
 
     /// The flows of the step just poured, into positions among the stations reached.
     fn inflows(&mut self, dwell: f64, inflows: &mut Vec<Inflow<f64>>) {
-        let (places, terms, hazards) = self.stations.parts();
+        let Stations { places, terms, labels, clocks, .. } = &mut self.stations;
+        let hazards = clocks.hazards();
         for (position, &(station, _)) in self.reached.iter().enumerate().rev() {
             places[station as usize].position = position as u32;
         }
         inflows.clear();
         for (node, &(station, mass)) in (0..).zip(&self.front) {
-            let terms = &terms[places[station as usize].terms()];
-            let survival: f64 = terms.iter().map(|term| hazards[term.waits as usize].survival).product();
-            inflows.extend(terms.iter().map(|term| Inflow {
-                origin: Origin { node, label: term.label, dwell },
+            let route = places[station as usize].terms();
+            let (terms, labels) = (&terms[route.clone()], &labels[route]);
+            let survival: f64 = terms.iter().map(|term| hazards[usize::from(term.waits)][0]).product();
+            inflows.extend(terms.iter().zip(labels).map(|(term, &label)| Inflow {
+                origin: Origin { node, label, dwell },
                 target: places[term.target as usize].position,
-                weight: mass.full * survival * (hazards[term.fires as usize].hazard * term.factor),
+                weight: mass.full * survival * (hazards[usize::from(term.fires)][1] * term.factor),
             }));
         }
-    }
-}
-
-struct Wait {
-    step: u64,
-    symbol: SymbolId,
-    since: f64,
-    until: f64,
-    /// The time since the last event.
-    gap: f64,
-}
-
-impl Wait {
-    /// Works out one clock's hazard, and returns its age in rows.
-    #[inline]
-    fn fill<const N: usize>(
-        &self,
-        index: usize,
-        clocks: &[Clock],
-        hazards: &mut [Hazard],
-        births: &VecDeque<Mark>,
-        setting: &Setting<N>,
-        curves: &mut Curves,
-    ) -> usize {
-        let parity = (self.step % 2) as usize;
-        let (survival, hazard, age) = match clocks[index] {
-            Clock::Exponential { rate: 0.0 } => (1.0, 1.0, 0),
-            Clock::Exponential { rate } => (
-                (-rate * (self.until - self.since)).exp(),
-                rounded_exponential(rate, self.gap, setting.resolution),
-                0,
-            ),
-            Clock::Aging { transition, age, younger } => {
-                let (law, mark) = (setting.law(transition), births[age - 1]);
-                let (from, to) = (self.since - mark.at, self.until - mark.at);
-                let known = hazards[younger as usize].known[1 - parity];
-                let on_curve = (mark.spread == setting.resolution)
-                    .then(|| curves.of(transition, law).across(from, to, known, law));
-                let (survival, hazard) = on_curve.flatten().map_or_else(
-                    || {
-                        let (survival, hazard) = ln_hazard(law, mark, self.since, self.until);
-                        (survival.exp(), hazard.exp())
-                    },
-                    |[before, after, hazard]| {
-                        hazards[index].known[parity] = (to, after);
-                        (after / before, hazard)
-                    },
-                );
-                (survival, hazard, age)
-            }
-        };
-        let entry = &mut hazards[index];
-        (entry.survival, entry.hazard) = (survival, hazard);
-        age
     }
 }
 

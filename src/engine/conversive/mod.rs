@@ -2,11 +2,13 @@
 //!
 //! The silent engine ends its rows with the same stage, with no time left to wait.
 
+mod clocks;
 mod curve;
 mod event;
 mod express;
 mod stations;
 
+pub use clocks::MOST_TRANSITIONS;
 pub use curve::{Curves, ROWS_WITHOUT_CURVES};
 pub use event::Hazard;
 pub use express::{Express, Riders};

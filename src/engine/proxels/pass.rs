@@ -258,7 +258,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let error = if thinning.is_some() { 0.0 } else { ledger.loss_beyond(doubt.abs(), self.mode.care) };
         Step {
             ln_weight: ledger.ln_weight,
-            error: ledger.dropped + error,
+            error: ledger.dropped.max(error),
             tolerance: if ledger.has_grid { ledger.tolerance / 2.0 } else { ledger.tolerance },
             thinning,
             lossless: !(W::UNDERFLOWS || ledger.lossy),

@@ -2,6 +2,7 @@
 
 use super::{ClockLaw, Plan};
 use crate::diagnostic::Code;
+use crate::engine::silent::telling_lags;
 use crate::engine::{Launch, Method, Settings};
 use crate::expr::Leaf;
 use crate::ir::{Emitted, Fault, Model, Space, StateId, dynamics};
@@ -20,6 +21,8 @@ pub struct Setting<'m, const N: usize> {
     pub resolution: f64,
     /// For each transition whose clock ages, its law.
     laws: Vec<Option<ClockLaw>>,
+    /// How long before an event the cells must be small, as a clock that emits it is too sharp for the grid.
+    pub telling_lags: Vec<f64>,
     plans: Vec<Option<Box<Plan<N>>>>,
     planned: Vec<StateId>,
     /// The inputs that any transition's arcs, clock or symbols depend on.
@@ -39,6 +42,7 @@ impl<'m, const N: usize> Setting<'m, N> {
             lanes: model.lane_count(),
             resolution: net.resolution.unwrap_or(0.0),
             laws: Vec::new(),
+            telling_lags: Vec::new(),
             plans: Vec::new(),
             planned: Vec::new(),
             steering_inputs: (0..net.inputs.len()).filter(steers).collect(),
@@ -49,6 +53,9 @@ impl<'m, const N: usize> Setting<'m, N> {
     pub fn begin(&mut self, launch: &Launch) -> Result<bool, Fault> {
         let has_other_grid = std::mem::replace(&mut self.launch, launch.clone()).grid != launch.grid;
         self.set_inputs(&launch.inputs);
+        if self.methods[0].has_grid() {
+            self.telling_lags = telling_lags(self.model, &launch.inputs, launch.grid.base);
+        }
         let transitions = 0..self.model.net().transitions.len();
         let laws: Vec<_> = transitions.map(|id| self.make_law(id)).collect::<Result<_, _>>()?;
         Ok(std::mem::replace(&mut self.laws, laws) != self.laws || has_other_grid)

@@ -36,7 +36,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             if self.present.now >= lot.until {
                 return Ok(true);
             }
-            let cut = self.next_cut(lot.until)?;
+            let cut = self.next_cut(lot.until, row.symbol.is_some())?;
             for end in self.cell_ends(cut) {
                 let has_parked = self.park(lot)?;
                 if !self.cross_cell(end, share, has_parked)? || self.gives_way_to(lot) {
@@ -81,7 +81,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     }
 
     /// The next time at which a cell must end.
-    fn next_cut(&mut self, end: f64) -> Result<f64, Fault> {
+    fn next_cut(&mut self, end: f64, is_event: bool) -> Result<f64, Fault> {
         /// A histogram's many edges are left to the averaging.
         const MOST_FEATURES: usize = 12;
         let now = self.present.now;
@@ -115,6 +115,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let lags = std::iter::successors(Some(1.0 / fastest), |lag| Some(3.0 * lag)).take(4);
         lags.filter(|lag| 2.0 * lag < self.setting.launch.grid.base)
             .for_each(|lag| cut_at(self.present.last_instant + lag));
+        self.setting.telling_lags.iter().filter(|_| is_event).for_each(|lag| cut_at(end - lag));
         Ok(cut)
     }
 }

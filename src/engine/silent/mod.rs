@@ -15,4 +15,4 @@ mod twins;
 
 pub use cell::Odds;
 pub use ladder::Ladders;
-pub use step::{base_step, delays};
+pub use step::{base_step, delays, telling_lags};

@@ -34,6 +34,23 @@ pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
     if step.is_normal() { step } else { 1.0 }
 }
 
+/// The ages around which an emitting delay changes much faster than the grid. Its event pins the time at
+/// which its clock started, so a wide cell there would have an error of first order.
+pub fn telling_lags(model: &Model, inputs: &[f64], base: f64) -> Vec<f64> {
+    let least = model.net().resolution.unwrap_or(0.0).max(base / 1000.0);
+    let mut lags = Vec::new();
+    for (_, delay) in delays(model, inputs)
+        .filter(|timed| timed.0.emissions.iter().any(|emission| emission.symbol.is_some()))
+    {
+        // Lopsided, so that no cell ends at the very start of a `fixed` delay.
+        lags.extend(delay.atoms().iter().flat_map(|atom| [atom.0 - least, atom.0 + 1.137 * least]));
+        if 16.0 * delay.width() < base {
+            lags.extend([1e-6, 0.1, 0.9, 1.0 - 1e-6].map(|level| delay.quantile(level)));
+        }
+    }
+    lags
+}
+
 /// Each timed transition with a typical law of its clock.
 pub fn delays<'m>(model: &'m Model, inputs: &[f64]) -> impl Iterator<Item = (&'m Transition, Delay)> {
     let (net, mut space) = (model.net(), model.space());
