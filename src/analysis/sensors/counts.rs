@@ -23,13 +23,24 @@ pub struct Counts<'a> {
     spare: Vec<Vec<f64>>,
     entries: usize,
     budget: usize,
+    spent: usize,
+    visits: usize,
 }
 
 impl<'a> Counts<'a> {
     pub fn new(form: &'a Form, gauges: &[Gauge], is_long: bool) -> Counts<'a> {
         let is_which = matches!(gauges[form.gauges.start], Gauge::Which(_));
         let budget = if is_long && !is_which { BUDGET } else { usize::MAX };
-        Counts { form, is_which, table: Vec::new(), spare: Vec::new(), entries: 0, budget }
+        Counts {
+            form,
+            is_which,
+            table: Vec::new(),
+            spare: Vec::new(),
+            entries: 0,
+            budget,
+            spent: 0,
+            visits: 0,
+        }
     }
 
     /// Returns whether the distribution is still affordable.
@@ -60,13 +71,15 @@ impl<'a> Counts<'a> {
                         link.share,
                     ),
                 }
-                self.budget = self.budget.saturating_sub(weights.len());
+                self.spent += weights.len();
             }
             self.spare.push(later.weights);
             self.spare.last_mut().into_iter().for_each(Vec::clear);
         }
         self.entries = lattice.entries().len();
-        self.budget > 0
+        self.visits += 1;
+        // Histograms only widen, so the rows that are left cost at least as much as those so far.
+        self.spent + self.spent / self.visits * view.row.unwrap_or(0) <= self.budget
     }
 
     pub fn finish(self) -> Histogram {

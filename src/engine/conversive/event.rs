@@ -65,7 +65,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let (setting, marks) = (&mut *self.setting, &mut self.present.marks);
         readiness.open(moment);
         hazards.fit(marks);
-        layer.open(self.lattice.is_some(), 2 * front.proxels.len());
+        layer.open(self.lattice.is_some(), layer.flows().min(8 * front.proxels.len()) * 2 / 3);
         let stage = readiness.stage;
         for (node, proxel) in front.iter() {
             let ready = match readiness.get(proxel.key.state()) {

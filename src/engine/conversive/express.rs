@@ -7,7 +7,9 @@
 use super::Curves;
 use super::clocks::Wait;
 use super::stations::Stations;
-use crate::engine::proxels::{Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight, show_clocks};
+use crate::engine::proxels::{
+    Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight, show_clocks,
+};
 use crate::engine::{Lattice, Node};
 use crate::ir::Fault;
 use crate::net::SymbolId;

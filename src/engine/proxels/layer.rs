@@ -87,6 +87,8 @@ pub struct Inflow<W> {
 
 /// How many flows wait before they are merged: few enough to stay in the fastest cache.
 const BATCH: usize = 256;
+/// In slots.
+const FITS_IN_CACHE: usize = 1 << 14;
 
 /// A hash table for one stage's proxels, which keeps them in order of arrival.
 ///
@@ -101,7 +103,7 @@ pub struct Layer<const N: usize, W> {
     base: u32,
     /// Only `2^bits` slots are in use.
     bits: u32,
-    /// The first `len` are real, and there is room for a batch more.
+    /// The first `len` are real.
     proxels: Vec<Proxel<N, W>>,
     len: usize,
     room: usize,
@@ -152,6 +154,12 @@ impl<const N: usize, W: Weight> Layer<N, W> {
         if self.len + waiting.len() > self.room {
             self.grow(waiting.len());
         }
+        if self.proxels.len() < self.len + waiting.len() {
+            self.proxels.resize(self.len + waiting.len(), waiting[0]);
+        }
+        if 1 << self.bits > FITS_IN_CACHE {
+            self.warm_up(&waiting);
+        }
         if self.recording {
             let mut inflows = std::mem::take(&mut self.inflows);
             let batch = &mut inflows[self.work as usize..];
@@ -163,6 +171,19 @@ impl<const N: usize, W: Weight> Layer<N, W> {
         self.work += waiting.len() as u64;
         self.waiting = waiting;
         self.waiting.clear();
+    }
+
+    /// Touches what inserting will need. Here the cache misses overlap; there each would wait for the last.
+    fn warm_up(&self, flows: &[Proxel<N, W>]) {
+        let mut positions = [0; BATCH];
+        for (position, flow) in positions.iter_mut().zip(flows) {
+            *position = self.slots[(flow.key.digest() >> (64 - self.bits)) as usize].wrapping_sub(self.base);
+        }
+        let proxels = positions.iter().map(|&position| &self.proxels[(position as usize).min(self.len)]);
+        std::hint::black_box(
+            proxels
+                .fold((0, W::ZERO), |sums, proxel| (sums.0 ^ proxel.key.state(), sums.1 + proxel.mass.core)),
+        );
     }
 
     #[inline(always)]
@@ -190,20 +211,22 @@ impl<const N: usize, W: Weight> Layer<N, W> {
     fn grow(&mut self, more: usize) {
         self.size_for(2 * (self.len + more));
         if self.len > 0 {
-            let known = self.proxels[..self.len].to_vec();
             self.forget_slots();
-            self.len = 0;
-            self.insert(&known, |_, _| ());
+            for (position, proxel) in (self.base..).zip(&self.proxels[..self.len]) {
+                let mut slot = (proxel.key.digest() >> (64 - self.bits)) as usize;
+                while self.slots[slot] >= self.base {
+                    slot = (slot + 1) % (1 << self.bits);
+                }
+                self.slots[slot] = position;
+            }
         }
     }
 
     fn size_for(&mut self, room: usize) {
-        const FITS_IN_CACHE: usize = 1 << 14;
-        let slots = (4 * room).clamp(64, FITS_IN_CACHE).max(2 * room).next_power_of_two();
-        (self.bits, self.room) = (slots.ilog2(), slots / 2);
+        let slots = (4 * room).max(64).next_power_of_two();
+        (self.bits, self.room) = (slots.ilog2(), slots / 3);
         if self.slots.len() < slots {
             self.slots.resize(slots, 0);
-            self.proxels.resize(self.room + 1, Proxel { key: Key::new(0), mass: Mass::ZERO });
         }
     }
 

@@ -8,8 +8,7 @@ use crate::engine::conversive::{Curves, Hazard, ROWS_WITHOUT_CURVES};
 use crate::engine::silent::{Ladders, Odds};
 use crate::engine::{Care, Lattice, Mode, Node, Step, Thinning};
 
-/// How many links a row may follow without drawing on the credit, and the credit at the start.
-const WORK_PER_ROW: f64 = 250_000.0;
+/// How many links the rows of a trace may follow beyond their own share.
 const MOST_CREDIT: f64 = 40_000_000.0;
 
 pub struct Pass<'a, 'm, const N: usize, W: Weight> {
@@ -108,8 +107,8 @@ impl Present {
     }
 
     /// How many links the next row may follow.
-    pub fn allowance(&self) -> f64 {
-        WORK_PER_ROW + self.credit / 16.0
+    pub fn allowance(&self, ledger: &Ledger) -> f64 {
+        ledger.work_per_row() + self.credit / 24.0
     }
 }
 
@@ -130,6 +129,11 @@ impl<const N: usize, W: Weight> Buffers<N, W> {
 }
 
 impl Ledger {
+    /// How many links a row may follow without drawing on the credit.
+    fn work_per_row(&self) -> f64 {
+        if self.has_grid { 250_000.0 } else { 120_000.0 }
+    }
+
     /// What pruning aims to lose. A grid needs most of the tolerance itself, and among few proxels a deep
     /// beam costs little.
     #[inline]
@@ -250,7 +254,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         }
         let (ledger, present) = (&self.ledger, &mut *self.present);
         present.rows += 1;
-        present.credit = (present.credit + WORK_PER_ROW - ledger.work as f64).clamp(0.0, MOST_CREDIT);
+        present.credit =
+            (present.credit + ledger.work_per_row() - ledger.work as f64).clamp(0.0, MOST_CREDIT);
         present.echo = if ledger.thinned { 64 } else { present.echo.saturating_sub(1) };
         let lost = 1.0 - ledger.core_share;
         let doubt = if lost.abs() < 1e-3 { lost } else { (-ledger.core_share.ln()).min(50.0) };

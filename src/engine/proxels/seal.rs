@@ -152,7 +152,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// How many proxels the work and the memory allow, after a stage that followed `work` links into `count`.
     fn room(&self, share: f64, work: u64, count: usize) -> usize {
         const LEAST: usize = 10_000;
-        let (settings, allowance) = (&self.setting.settings, self.present.allowance());
+        let (settings, allowance) = (&self.setting.settings, self.present.allowance(&self.ledger));
         if count < 100 {
             return LEAST;
         }
