@@ -63,7 +63,8 @@ pub fn situation(net: &Net, marking: &[u32], time: f64) -> String {
             },
         )
         .collect();
-    let time = time as f32;
+    // The solver knows the time of a blow-up to four digits or so.
+    let time = if time.abs() < 1e3 { (time * 1e3).round() / 1e3 } else { (time * 10.0).round() / 10.0 };
     if places.is_empty() {
         format!("at time {time}, with no tokens")
     } else {

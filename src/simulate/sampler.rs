@@ -24,6 +24,8 @@ pub struct Simulator<'a> {
     cells: Vec<f64>,
     rows_left: usize,
     last_row: Option<f64>,
+    /// The line that the last row has in a file with a header.
+    line: u32,
 }
 
 const MOST_IMMEDIATES: usize = 2_000_000;
@@ -60,6 +62,7 @@ impl<'a> Simulator<'a> {
             cells: vec![f64::NAN; net.columns.len()],
             rows_left: 0,
             last_row: None,
+            line: 1,
         }
     }
 
@@ -81,7 +84,7 @@ impl<'a> Simulator<'a> {
         let mut script = plan.script.into_iter().flat_map(Rows::iter).peekable();
         self.random = random;
         self.start(script.peek().map_or(&[], |row| row.inputs), witness)?;
-        (self.rows_left, self.last_row) = (plan.events.unwrap_or(usize::MAX), None);
+        (self.rows_left, self.last_row, self.line) = (plan.events.unwrap_or(usize::MAX), None, 1);
         let until = plan.until.unwrap_or(f64::INFINITY);
         let every = plan.every.filter(|&every| every > 0.0 && !self.net.observations.is_empty());
         let mut readings = 1.0;
@@ -347,6 +350,7 @@ impl<'a> Simulator<'a> {
 
     #[inline]
     fn write_row(&mut self, witness: &mut impl Witness) {
+        self.line = self.line.saturating_add(1);
         let state = self.walk.state();
         let time = self.net.resolution.map_or(state.now, |step| multiple((state.now / step).round(), step));
         let row = Row {
@@ -354,7 +358,7 @@ impl<'a> Simulator<'a> {
             symbol: self.symbol.take(),
             measurements: &self.cells,
             inputs: state.inputs,
-            line: 0,
+            line: self.line,
         };
         self.rows_left = if witness.row(row, &state).is_break() { 0 } else { self.rows_left - 1 };
         self.last_row = Some(state.now);

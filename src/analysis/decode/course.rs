@@ -4,7 +4,7 @@ use super::{Decoding, Path, PathFiring};
 use crate::analysis::{Analyst, Failure};
 use crate::expr::Scope;
 use crate::ir::Fault;
-use crate::net::{CellKind, Distribution, Family, Net, Var};
+use crate::net::{CellKind, Net};
 use crate::simulate::{Firing, Walk};
 use crate::trace::{Row, Trace};
 
@@ -34,6 +34,8 @@ impl Course {
         let (mut course, mut walk) = (Course { vars: net.vars.len(), ..Course::default() }, Walk::new(net));
         let (mut firings, mut squares) = (path.firings.iter().peekable(), Vec::new());
         walk.begin(0.0, &path.initial, start, trace.rows.iter().next().map_or(&[], |row| row.inputs));
+        // Mean times alone would let the vars drift from what the log says.
+        let correct = |walk: &mut Walk, at| path.waypoints.get(at).into_iter().for_each(|vars: &Vec<f64>| walk.set_vars(vars));
         for (index, row) in trace.rows.iter().enumerate() {
             while let Some(&PathFiring { time, transition, outcome, symbol, .. }) =
                 firings.next_if(|it| it.row <= index)
@@ -44,10 +46,14 @@ impl Course {
                     walk.set_inputs(row.inputs);
                 }
                 walk.fire(Firing { time, transition, outcome, symbol })?;
+                if index == 0 && time == 0.0 && symbol.is_none() {
+                    correct(&mut walk, 0);
+                }
                 course.after_firings.extend(walk.state().vars);
             }
             walk.wait_until(row.time)?;
             walk.set_inputs(row.inputs);
+            correct(&mut walk, index + 1);
             course.at_rows.extend(walk.state().vars);
             squares.extend(distances(net, row, &walk.state()).map(|distance| distance * distance));
         }
@@ -83,15 +89,12 @@ impl Analyst<'_> {
         Ok(Decoding { proven: false, ..decoding })
     }
 
-    pub(super) fn add_courses(&mut self, trace: &Trace, paths: &mut [Path]) -> Result<(), Failure> {
+    pub(super) fn add_courses(&self, trace: &Trace, paths: &mut [Path]) -> Result<(), Failure> {
         let net = self.model.net();
-        let is_known = |var: &Var| matches!(var.start, Distribution::Family(Family::Fixed, _));
-        let smoothed = (!net.vars.iter().all(is_known)).then(|| self.smooth(&trace.with_row_at_zero(), None));
-        let smoothed = smoothed.transpose()?;
         let (params, inputs) =
             (net.param_values(), trace.rows.iter().next().map_or(&[][..], |row| row.inputs));
         for path in paths {
-            // A known start may depend on the path's first marking; an uncertain one is taken at its posterior mean.
+            // A start may depend on the path's first marking.
             let mut vars = vec![0.0; net.vars.len()];
             for (index, var) in net.vars.iter().enumerate() {
                 let scope = Scope {
@@ -101,12 +104,9 @@ impl Analyst<'_> {
                     inputs,
                     ..Scope::default()
                 };
-                vars[index] = match &smoothed {
-                    Some(smoothed) if !is_known(var) => smoothed.vars(0)[index].mean,
-                    _ => var.start.law(&scope).map_or(f64::NAN, |law| law.mean()),
-                };
+                vars[index] = var.start.law(&scope).map_or(f64::NAN, |law| law.mean());
             }
-            path.course = Course::follow(net, trace, path, &vars)?;
+            path.course = Course::follow(net, trace, path, path.waypoints.first().unwrap_or(&vars))?;
         }
         Ok(())
     }

@@ -39,6 +39,9 @@ pub struct Path {
     pub firings: Vec<PathFiring>,
     /// Empty unless the net has vars, or the paths are ranked by deviation.
     pub course: Course,
+    /// The mean of each var given the log and this path: at the start, and then after each row.
+    /// Empty unless the vars steer the net or are measured.
+    pub waypoints: Vec<Vec<f64>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -180,6 +183,7 @@ impl Analyst<'_> {
             probability: sequence.ln_probability.exp(),
             initial: self.model.with_counters(&sequence.initial),
             firings: firings.collect(),
+            waypoints: sequence.waypoints,
         }
     }
 }

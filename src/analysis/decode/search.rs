@@ -19,6 +19,8 @@ pub struct Sequence {
     pub initial: Vec<u32>,
     /// Last first.
     pub steps: Vec<Step>,
+    /// See [`Path::waypoints`](super::Path::waypoints).
+    pub waypoints: Vec<Vec<f64>>,
 }
 
 /// A move with its time.
@@ -190,7 +192,12 @@ impl Search {
             let mut steps: Vec<Step> = endings.map(step).collect();
             steps.reverse();
             let initial = view.catalog.marking(view.lattice.nodes()[node].state).to_vec();
-            self.found.push(Sequence { ln_probability: self.ln_scale + weight.ln(), initial, steps });
+            self.found.push(Sequence {
+                ln_probability: self.ln_scale + weight.ln(),
+                initial,
+                steps,
+                waypoints: Vec::new(),
+            });
         }
     }
 }

@@ -22,6 +22,8 @@ pub struct Timing<'s> {
     /// Latest first.
     flows: VecDeque<Flow>,
     vertices: usize,
+    /// For each vertex at a row that is not settled yet, latest first: its id, its waypoint and its vars.
+    stations: VecDeque<(usize, usize, Vec<f64>)>,
     /// For the steps that are not settled yet: the middle, width and probability of each cell.
     cells: BTreeMap<u32, Vec<(f64, f64, f64)>>,
 }
@@ -47,12 +49,14 @@ struct Flow {
 
 impl<'s> Timing<'s> {
     pub fn new(sequence: &'s mut Sequence) -> Timing<'s> {
+        sequence.waypoints.clear();
         Timing {
             sequence,
             table: Vec::new(),
             ln_scale: 0.0,
             flows: VecDeque::new(),
             vertices: 0,
+            stations: VecDeque::new(),
             cells: BTreeMap::new(),
         }
     }
@@ -68,6 +72,13 @@ impl<'s> Timing<'s> {
                 std::mem::take(&mut self.table[node]).into_iter().filter(|vertex| vertex.weight > NEGLIGIBLE)
             {
                 self.pass_on(vertex, node, view);
+                if let Some(trail) = lattice.trail.as_ref().filter(|_| lattice.exits().contains(&node)) {
+                    self.stations.push_back((
+                        vertex.id,
+                        view.row.map_or(0, |row| row + 1),
+                        trail.vars_at(node),
+                    ));
+                }
             }
         }
         self.table.truncate(lattice.entries().len());
@@ -148,11 +159,28 @@ impl<'s> Timing<'s> {
             }
         }
         self.flows.drain(..count);
+        self.settle_waypoints(|vertex| chances.get(vertex.wrapping_sub(first)).copied().unwrap_or(0.0));
         let unsettled =
             self.cells.split_off(&self.flows.iter().map(|flow| flow.step).min().unwrap_or(u32::MAX));
         for (step, cells) in std::mem::replace(&mut self.cells, unsettled) {
             let step = &mut self.sequence.steps[step as usize];
             (step.time, step.interval) = summarise(cells);
+        }
+    }
+
+    /// Averages the vars at each row that has lost some of its flows.
+    fn settle_waypoints(&mut self, chance: impl Fn(usize) -> f64) {
+        let open = self.flows.front().map_or(usize::MAX, |flow| flow.later);
+        while let Some(&(_, waypoint, _)) = self.stations.front().filter(|station| station.0 <= open) {
+            let count = self.stations.partition_point(|station| station.1 == waypoint);
+            let (mut total, mut sums) = (0.0, vec![0.0; self.stations[0].2.len()]);
+            for (vertex, _, vars) in self.stations.drain(..count) {
+                total += chance(vertex);
+                sums.iter_mut().zip(vars).for_each(|(sum, var)| *sum += chance(vertex) * var);
+            }
+            let waypoints = &mut self.sequence.waypoints;
+            waypoints.resize(waypoints.len().max(waypoint + 1), Vec::new());
+            waypoints[waypoint] = sums.into_iter().map(|sum| sum / total).collect();
         }
     }
 }

@@ -134,11 +134,14 @@ impl Tooth {
         let [centre, left, right, ..] = values;
         let step = HERMITE[2].0;
         let (slope, curve) = ((right - left) / (2.0 * step), (left + right - 2.0 * centre) / (step * step));
-        if slope.abs() > 2.0 && curve < 0.5 && curve.is_finite() {
-            // The product lies beyond the nodes, where only the function's trend can be followed.
+        if slope.abs() > 2.0 && curve < 0.5 {
+            // The product lies beyond the nodes. It is normal, if the function keeps its trend that far.
             let variance = 1.0 / (1.0 - curve);
-            let ln_mass = centre + 0.5 * (slope * slope * variance + variance.ln());
-            return Some(Tooth { ln_mass, mean: slope * variance, sd: variance.sqrt() });
+            let mean = slope * variance;
+            if (centre + mean * (slope + 0.5 * curve * mean) - ln_factor(mean)).abs() < 0.1 * slope.abs() {
+                let ln_mass = ln_factor(mean) + 0.5 * (variance.ln() - mean * mean);
+                return Some(Tooth { ln_mass, mean, sd: variance.sqrt() });
+            }
         }
         let mut comb = Comb::new(0, 0.0);
         HERMITE

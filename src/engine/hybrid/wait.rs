@@ -117,15 +117,24 @@ impl Work<'_> {
                 .any(|emission| emission.symbol.is_none() && emission.probability.as_number() != Some(0.0))
     }
 
+    /// Splits a piece until the quadrature over each source's ages can see that source's law.
     fn narrowed_for(&mut self, piece: Piece, sources: &[(Source, Option<usize>)], depth: u32) -> Pieces {
-        let worthwhile = depth < DEEPEST_SPLIT && self.is_heavy(piece.ln_weight);
-        match sources.iter().filter(|_| worthwhile).find_map(|(source, _)| self.wide_age(&piece, *source)) {
-            Some(age) => {
-                let parts = self.split(piece, &age.slopes);
-                parts.into_iter().flat_map(|part| self.narrowed_for(part, sources, depth + 1)).collect()
-            }
-            None => smallvec![piece],
+        let wide = sources.iter().find_map(|(source, _)| Some((self.wide_age(&piece, *source)?, source.hazard)));
+        let Some((age, hazard)) = wide.filter(|_| depth < DEEPEST_SPLIT) else { return smallvec![piece] };
+        let excess = age.sd() / hazard.width;
+        if !self.is_heavy(piece.ln_weight + 2.0 * excess.ln().clamp(0.0, 2.0)) {
+            return smallvec![piece];
         }
+        if excess < 3.0 {
+            let parts = self.split(piece, &age.slopes);
+            return parts.into_iter().flat_map(|part| self.narrowed_for(part, sources, depth + 1)).collect();
+        }
+        // Only the ages at which the law has its mass need narrow parts.
+        let [first, last] = hazard.window(0.0, -5.0);
+        let density = self.grain.density();
+        let stretches = [([f64::NEG_INFINITY, first], 0.0), ([first, last], 1.5 * density), ([last, f64::INFINITY], density)];
+        let parts = stretches.map(|(bounds, density)| self.cut_finely(piece.clone(), &age, bounds, density));
+        parts.into_iter().flatten().filter(|part| self.keeps(part.ln_weight)).collect()
     }
 
     /// The firings of the sources before the stop.

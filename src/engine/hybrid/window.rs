@@ -54,7 +54,7 @@ impl Work<'_> {
         let steps = self.steps(typical, mean[source.row], piece, all, edges);
         let inherited = blob.variance(NOW).min(blob.variance(source.row)).sqrt();
         let own = ((typical.window[1] - typical.window[0]) / 3.5).min(source.hazard.width);
-        let slabs = if own * self.grain.fineness < 0.5 * inherited { 0 } else { steps };
+        let slabs = if own * self.grain.fineness < 0.5 * inherited && !edges.0[1] { 0 } else { steps };
 
         let survivals = nodes.iter().map(|node| source.hazard.delay.ln_survival(node.window[0]));
         let (ln_scale, origin) = (survivals.fold(f64::NEG_INFINITY, f64::max), typical.window[0]);

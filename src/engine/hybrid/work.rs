@@ -147,17 +147,24 @@ impl<'a> Work<'a> {
     }
 
     /// The part of a piece in which a quantity lies between two bounds.
-    pub fn cut(&mut self, mut piece: Piece, quantity: &Linear, bounds: [f64; 2]) -> Pieces {
+    pub fn cut(&self, piece: Piece, quantity: &Linear, bounds: [f64; 2]) -> Pieces {
+        self.cut_finely(piece, quantity, bounds, self.grain.density())
+    }
+
+    /// The same, with this many slabs to a standard deviation.
+    pub fn cut_finely(&self, mut piece: Piece, quantity: &Linear, bounds: [f64; 2], density: f64) -> Pieces {
         let sd = piece.blob.align(&quantity.slopes, 0);
         let [low, high] = bounds.map(|bound| (bound - quantity.mean) / sd);
         if sd == 0.0 || low < -self.grain.reach && high > self.grain.reach {
             return (bounds[0]..=bounds[1]).contains(&quantity.mean).then_some(piece).into_iter().collect();
         }
         // What is left may be far from normal, but that matters only if both it and what is cut off weigh.
+        // A piece that is most of the posterior has no others whose errors could cancel its own.
         let ln_mass = crate::law::ln_normal_mass(low, high);
         let ln_misshapen = ln_mass.min((-ln_mass.exp_m1()).ln() - 1.0);
-        let density = if self.is_heavy(piece.ln_weight + ln_misshapen) { self.grain.density() } else { 0.0 };
-        let teeth = Comb::of_normal([low, high], self.grain.reach, density);
+        let ln_dominance = (4.0 + 2.0 * piece.ln_weight).clamp(0.0, 4.0);
+        let is_heavy = self.is_heavy(piece.ln_weight + ln_misshapen + ln_dominance);
+        let teeth = Comb::of_normal([low, high], self.grain.reach, if is_heavy { density } else { 0.0 });
         teeth.map(|tooth| piece.clone().narrowed(0, tooth)).collect()
     }
 
