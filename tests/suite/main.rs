@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods)]
 
 mod authoring;
+mod calibration;
 mod cli;
 mod command;
 mod conversive;
@@ -9,6 +10,7 @@ mod draft;
 mod engines;
 mod examples;
 mod format;
+mod hybrid;
 mod language;
 mod library;
 mod lsp;

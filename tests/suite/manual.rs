@@ -44,3 +44,8 @@ fn logs() {
 fn testing() {
     run_examples(include_str!("../../docs/testing.md"));
 }
+
+#[test]
+fn hybrid() {
+    run_examples(include_str!("../../docs/hybrid.md"));
+}

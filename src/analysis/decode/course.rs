@@ -35,7 +35,9 @@ impl Course {
         let (mut firings, mut squares) = (path.firings.iter().peekable(), Vec::new());
         walk.begin(0.0, &path.initial, start, trace.rows.iter().next().map_or(&[], |row| row.inputs));
         // Mean times alone would let the vars drift from what the log says.
-        let correct = |walk: &mut Walk, at| path.waypoints.get(at).into_iter().for_each(|vars: &Vec<f64>| walk.set_vars(vars));
+        let correct = |walk: &mut Walk, at| {
+            path.waypoints.get(at).into_iter().for_each(|vars: &Vec<f64>| walk.set_vars(vars))
+        };
         for (index, row) in trace.rows.iter().enumerate() {
             while let Some(&PathFiring { time, transition, outcome, symbol, .. }) =
                 firings.next_if(|it| it.row <= index)

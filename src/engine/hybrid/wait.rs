@@ -119,7 +119,8 @@ impl Work<'_> {
 
     /// Splits a piece until the quadrature over each source's ages can see that source's law.
     fn narrowed_for(&mut self, piece: Piece, sources: &[(Source, Option<usize>)], depth: u32) -> Pieces {
-        let wide = sources.iter().find_map(|(source, _)| Some((self.wide_age(&piece, *source)?, source.hazard)));
+        let wide =
+            sources.iter().find_map(|(source, _)| Some((self.wide_age(&piece, *source)?, source.hazard)));
         let Some((age, hazard)) = wide.filter(|_| depth < DEEPEST_SPLIT) else { return smallvec![piece] };
         let excess = age.sd() / hazard.width;
         if !self.is_heavy(piece.ln_weight + 2.0 * excess.ln().clamp(0.0, 2.0)) {
@@ -132,7 +133,11 @@ impl Work<'_> {
         // Only the ages at which the law has its mass need narrow parts.
         let [first, last] = hazard.window(0.0, -5.0);
         let density = self.grain.density();
-        let stretches = [([f64::NEG_INFINITY, first], 0.0), ([first, last], 1.5 * density), ([last, f64::INFINITY], density)];
+        let stretches = [
+            ([f64::NEG_INFINITY, first], 0.0),
+            ([first, last], 1.5 * density),
+            ([last, f64::INFINITY], density),
+        ];
         let parts = stretches.map(|(bounds, density)| self.cut_finely(piece.clone(), &age, bounds, density));
         parts.into_iter().flatten().filter(|part| self.keeps(part.ln_weight)).collect()
     }
