@@ -10,7 +10,7 @@ use crate::analysis::{Decoding, Path, PathFiring};
 use crate::expr::Scope;
 use crate::ir::describe_marking;
 use crate::net::{Net, Start};
-use crate::trace::{Clock, Trace};
+use crate::trace::Trace;
 use std::io;
 
 impl Report<'_> {
@@ -132,12 +132,7 @@ impl<'a> Layout<'a> {
         if !self.selection.is_chosen {
             let mut firings = path.firings.iter().zip(path.markings(self.net)).enumerate();
             return firings.try_for_each(|(index, (firing, marking))| {
-                table.row(leading().chain(self.cells(
-                    &trace.clock,
-                    firing,
-                    &marking,
-                    path.course.vars_after(index),
-                )))
+                table.row(leading().chain(self.cells(trace, firing, &marking, path.course.vars_after(index))))
             });
         }
         self.states(trace, path).try_for_each(|state| {
@@ -148,9 +143,12 @@ impl<'a> Layout<'a> {
         })
     }
 
-    fn cells(&self, clock: &'a Clock, firing: &PathFiring, marking: &[u32], vars: &[f64]) -> Vec<Cell<'a>> {
-        let error = firing.interval.map_or(0.0, |(earliest, latest)| (latest - earliest) / 20.0);
-        let time = |time| Cell::Time(clock, time, error);
+    fn cells(&self, trace: &'a Trace, firing: &PathFiring, marking: &[u32], vars: &[f64]) -> Vec<Cell<'a>> {
+        // A guard's crossing has no interval, but neither has it all the digits of a stamp.
+        let is_at_row = trace.rows.times().get(firing.row) == Some(&firing.time);
+        let finest = if is_at_row { 0.0 } else { firing.time * 1e-6 };
+        let error = firing.interval.map_or(finest, |(earliest, latest)| (latest - earliest) / 20.0);
+        let time = |time| Cell::Time(&trace.clock, time, error);
         let mut cells = vec![time(firing.time)];
         if self.has_intervals {
             cells.extend(

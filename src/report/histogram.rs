@@ -27,7 +27,7 @@ impl Histogram {
         let is_whole = reading.distribution.is_some();
         // A few samples in many bins would show only their noise.
         let most_bins =
-            if is_whole { most_bins as f64 } else { (most_bins as f64).min(0.5 / each.sqrt()).max(1.0) };
+            reading.paths.map_or(most_bins, |paths| most_bins.min(paths.isqrt() / 2)).max(1) as f64;
         let width = if is_whole { (range / most_bins).floor() + 1.0 } else { round_step(range / most_bins) };
         let low = if is_whole { low } else { (low / width).floor() * width };
         let mut bins = vec![0.0; ((high - low) / width) as usize + 1];
@@ -94,6 +94,9 @@ mod tests {
     #[test]
     fn samples_fall_into_round_bins() {
         let samples = (0..400).map(|index| 1.001 + f64::from(index) / 200.0).collect();
-        assert_eq!(sparkline(Reading { samples, ..Reading::default() }).unwrap(), "1.0 ████ 3.0");
+        assert_eq!(
+            sparkline(Reading { samples, paths: Some(400), ..Reading::default() }).unwrap(),
+            "1.0 ████ 3.0"
+        );
     }
 }

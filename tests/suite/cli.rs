@@ -300,3 +300,15 @@ fn the_closest_path_need_not_be_the_likeliest() {
     assert_eq!(closest["initial"]["high"], 1);
     assert_close(&closest["deviation"], 0.5);
 }
+
+#[test]
+fn a_page_stands_alone_and_keeps_a_logs_text_as_text() {
+    let folder = folder();
+    folder.write("odd.csv", "room,time,symbol\n<img src=x>,1,On\nattic,1,Off\n");
+    assert_eq!(folder.run("run lamp.vss odd.csv --by room --report page.html").status, 3);
+    let page = folder.read("page.html");
+    assert!(
+        page.contains("Timeline of &lt;img src=x&gt;") && page.contains("cannot have produced trace `attic`")
+    );
+    assert!(!page.contains("<img") && !page.contains("<link") && !page.contains("<script src"));
+}

@@ -70,19 +70,20 @@ impl Series {
         for point in points.filter(|point| point.value.is_finite()) {
             if close.first().is_some_and(|first| (first.time / grain).floor() < (point.time / grain).floor())
             {
-                series.add(&close, grain);
+                series.add(&close, point.time, grain);
                 close.clear();
             }
             close.push(point);
         }
-        series.add(&close, grain);
+        series.add(&close, close.last().map_or(0.0, |last| last.time), grain);
         if series.reaches.iter().all(|&reach| reach == 0.0) {
             series.reaches.clear();
         }
         series
     }
 
-    fn add(&mut self, close: &[Point], grain: f64) {
+    /// `until` is the time of the next point.
+    fn add(&mut self, close: &[Point], until: f64, grain: f64) {
         let Some(last) = close.last() else { return };
         let sum: f64 = close.iter().map(|point| point.value).sum();
         let low = close.iter().map(|point| point.value - point.reach).fold(f64::INFINITY, f64::min);
@@ -90,7 +91,8 @@ impl Series {
         let (value, reach) = match self.mark {
             Mark::Counts | Mark::Picks => (sum, 0.0),
             Mark::Peaks => (high, 0.0),
-            Mark::Area | Mark::Steps | Mark::Path => (time_average(close), 0.0),
+            Mark::Area => (time_average(close, until), 0.0),
+            Mark::Steps | Mark::Path => (last.value, 0.0),
             Mark::Band | Mark::Dots => ((low + high) / 2.0, (high - low) / 2.0),
         };
         self.times.push(digits(last.time, 3 + (last.time / grain).max(1.0).log10() as usize));
@@ -99,10 +101,14 @@ impl Series {
     }
 }
 
-fn time_average(points: &[Point]) -> f64 {
+fn time_average(points: &[Point], until: f64) -> f64 {
     let (first, last) = (points[0], points[points.len() - 1]);
     let area: f64 = points.windows(2).map(|pair| pair[0].value * (pair[1].time - pair[0].time)).sum();
-    if last.time > first.time { area / (last.time - first.time) } else { last.value }
+    if until > first.time {
+        (area + last.value * (until - last.time)) / (until - first.time)
+    } else {
+        last.value
+    }
 }
 
 /// Rounds to `count` digits, which keeps the page small.

@@ -100,6 +100,8 @@ function merge(mark, points, width) {
     } else if (mark === "dots" || mark === "band") {
       [last.low, last.high] = [Math.min(last.low, point.low), Math.max(last.high, point.high)];
       last.value = (last.low + last.high) / 2;
+    } else if (mark === "steps" || mark === "path") {
+      Object.assign(last, point);
     } else {
       weight += lasts;
       const mean = last.value + ((point.value - last.value) * lasts) / weight;
@@ -119,7 +121,7 @@ function merge(mark, points, width) {
 function visible(series, toX, isCrowded) {
   const { mark } = series;
   if (isCrowded && (mark === "picks" || mark === "path")) return [];
-  const width = isBars(mark) ? barWidth(isCrowded) : isCrowded && mark === "area" ? WIDE_BAR : 1;
+  const width = isBars(mark) ? barWidth(isCrowded) : isCrowded && mark === "area" ? 2 * BAR : 1;
   return merge(mark, inView(series, toX), width);
 }
 
@@ -136,6 +138,7 @@ function range({ lane, points }) {
   const all = points.filter((_, index) => lane.series[index].mark !== "picks").flat();
   const [low, high] = [Math.min(...all.map((it) => it.low)), Math.max(...all.map((it) => it.high))];
   const { mark } = lane.series[0];
+  if (mark === "counts" && high > 0 && high < 1) return [0, roundStep(high)];
   if (mark === "area" || mark === "counts") return [0, Math.max(1, Math.ceil(high - 0.01))];
   if (mark === "peaks") return [Math.min(0, Math.floor(low)), Math.max(1, Math.ceil(high))];
   if (all.length === 0) return [0, 1];
