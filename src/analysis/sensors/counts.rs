@@ -3,8 +3,6 @@
 use super::gauge::{Form, Gauge, Tariff};
 use crate::analysis::posterior::View;
 
-/// How many multiplications a distribution may take on a long log.
-const BUDGET: usize = 300_000_000;
 /// Less probability than this is cut off a histogram's ends.
 const NEGLIGIBLE: f64 = 1e-17;
 
@@ -18,22 +16,29 @@ pub struct Histogram {
 pub struct Counts<'a> {
     form: &'a Form,
     is_which: bool,
+    /// Whether the last marking alone decides it.
+    is_final: bool,
     /// For each node, the distribution over the rest of the path, times the node's mass.
     table: Vec<Histogram>,
     spare: Vec<Vec<f64>>,
     entries: usize,
+    /// In multiplications.
     budget: usize,
     spent: usize,
     visits: usize,
 }
 
 impl<'a> Counts<'a> {
-    pub fn new(form: &'a Form, gauges: &[Gauge], is_long: bool) -> Counts<'a> {
+    pub fn new(form: &'a Form, gauges: &[Gauge], budget: usize) -> Counts<'a> {
         let is_which = matches!(gauges[form.gauges.start], Gauge::Which(_));
-        let budget = if is_long && !is_which { BUDGET } else { usize::MAX };
+        let (budget, is_final) = (
+            if is_which { usize::MAX } else { budget },
+            gauges[form.gauges.clone()].iter().all(Gauge::is_final),
+        );
         Counts {
             form,
             is_which,
+            is_final,
             table: Vec::new(),
             spare: Vec::new(),
             entries: 0,
@@ -45,6 +50,9 @@ impl<'a> Counts<'a> {
 
     /// Returns whether the distribution is still affordable.
     pub fn visit(&mut self, view: &View, tariff: &Tariff) -> bool {
+        if self.is_final && !view.is_latest {
+            return true;
+        }
         let (lattice, gauge) = (view.lattice, self.form.gauges.start);
         view.carry(&mut self.table, 1);
         for node in lattice.exits().filter(|_| view.is_latest) {
@@ -79,7 +87,7 @@ impl<'a> Counts<'a> {
         self.entries = lattice.entries().len();
         self.visits += 1;
         // Histograms only widen, so the rows that are left cost at least as much as those so far.
-        self.spent + self.spent / self.visits * view.row.unwrap_or(0) <= self.budget
+        self.is_final || self.spent + self.spent / self.visits * view.row.unwrap_or(0) <= self.budget
     }
 
     pub fn finish(self) -> Histogram {

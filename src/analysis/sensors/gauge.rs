@@ -66,6 +66,12 @@ impl Gauge {
         matches!(self, Gauge::Replayed) || matches!(self, Gauge::Final { rewards, .. } if !rewards.is_empty())
     }
 
+    /// Whether the last marking alone decides it.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Gauge::Constant(_))
+            || matches!(self, Gauge::Final { rewards, .. } if rewards.is_empty())
+    }
+
     fn last(expr: &Expr, model: &Model) -> Option<Gauge> {
         let net = model.net();
         let is_outside = |leaf| match leaf {

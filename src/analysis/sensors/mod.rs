@@ -38,10 +38,12 @@ impl Analyst<'_> {
         let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
         job.launch.firings = true;
         let panel = Panel::new(self.model, 0.0, trace.rows.times().last().copied().unwrap_or(0.0));
+        let first =
+            if panel.gauges.iter().all(Gauge::is_final) { trace.rows.len().saturating_sub(1) } else { 0 };
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;
             let mut reader = panel.reader(&job, &forward);
-            job.walk_back(engine, &forward, 0, |view| reader.visit(view))?;
+            job.walk_back(engine, &forward, first, |view| reader.visit(view))?;
             let (numbers, findings) = reader.finish();
             Ok(Draft::new(&forward, numbers, findings))
         };
@@ -95,8 +97,9 @@ impl<'m> Panel<'m> {
         /// Below this much work, a count's distribution is always affordable.
         const LITTLE_WORK: u64 = 2_000_000;
         let is_long = forward.score().work > LITTLE_WORK;
+        let budget = if is_long { 3 * forward.score().work.max(100_000_000) as usize } else { usize::MAX };
         let counts =
-            self.forms.iter().map(|form| form.is_countable.then(|| Counts::new(form, &self.gauges, is_long)));
+            self.forms.iter().map(|form| form.is_countable.then(|| Counts::new(form, &self.gauges, budget)));
         let samples = is_long || self.forms.iter().any(|form| !form.is_countable);
         // Sums see only each node's mean time, and a hybrid node's time varies a great deal.
         let is_blurred =
