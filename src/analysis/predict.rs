@@ -33,6 +33,13 @@ impl Analyst<'_> {
         }
         let continuation = trace.continuation(self.model.net(), until);
         rows.append(&continuation.map_err(|error| Fault::new(Code::Limit, error.to_string()))?);
+        // A lattice has to fit in memory, so the future is cut into rows of a few cells each.
+        let job = self.job(&rows, trace.opening, future);
+        if job.method.has_grid() {
+            rows =
+                with_stops(&rows, &every(end, until, (8.0 * job.launch.grid.base).max((until - end) / 1e6))?)
+                    .0;
+        }
         let (rows, lines) = with_stops(&rows, &times);
 
         let mut job = self.job(&rows, trace.opening, future);

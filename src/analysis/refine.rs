@@ -2,7 +2,7 @@
 
 use super::analyst::{Analyst, Attempt, Job};
 use super::{Evaluation, Failure};
-use crate::engine::{Engine, Forward, Score};
+use crate::engine::{Engine, Forward, SAMPLED_FIRING_PATHS, Score};
 use crate::net::Start;
 
 /// Cells per base cell.
@@ -61,6 +61,11 @@ impl<T> Draft<T> {
         self.score.error
     }
 
+    /// The error of a mean over paths, in units of its spread, that comes from sampled firings.
+    pub fn sampling_error(&self) -> f64 {
+        f64::from(self.score.has_sampled_firings) / (SAMPLED_FIRING_PATHS as f64).sqrt()
+    }
+
     pub fn is_thinned(&self) -> bool {
         self.score.thinned
     }
@@ -114,7 +119,7 @@ impl<T> Estimate<T> {
         let is_enough =
             is_precise && self.grid_error <= (allowed_error - finest.score.error).max(allowed_error / 2.0);
         let is_noise = finest.score.thinned
-            && (self.grid_error < 3.0 * finest.score.error || finest.score.work > 200_000_000);
+            && (self.grid_error < 3.0 * finest.score.error || finest.score.work > 20_000_000);
         // The hybrid engine's work grows with a high power of the fineness, and it never thins.
         let budget = 2e6 + 4e4 * finest.rows as f64 * (2e-3 * finest.rows as f64 / allowed_error).max(1.0);
         let is_spent = !finest.is_regular && finest.score.work as f64 > budget;

@@ -61,7 +61,7 @@ impl Replay<'_> {
             return Ok(());
         }
         self.engine.restore(checkpoint);
-        let budget = self.forward.settings().max_memory / 10;
+        let budget = self.forward.settings().max_memory / 20;
         if rows.len() == 1 || work * BYTES_PER_LINK <= budget as u64 {
             return self.record(rows);
         }

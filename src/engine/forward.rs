@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering;
 
 /// Checkpoints are this many rows apart, or fewer if they take more work than `BLOCK_WORK`.
 const BLOCK_ROWS: usize = 64;
-const BLOCK_WORK: u64 = 4_000_000;
+const BLOCK_WORK: u64 = 1_500_000;
 /// The furthest that the pass goes back.
 const WINDOW_ROWS: usize = 1 << 16;
 
@@ -42,6 +42,7 @@ pub struct Score {
     /// From pruning, thinning and rounding.
     pub error: f64,
     pub thinned: bool,
+    pub has_sampled_firings: bool,
     pub work: u64,
 }
 
@@ -70,6 +71,7 @@ pub(super) struct Progress {
     /// How many rows' worth of tolerance is used up beyond what the rows have earned.
     debt: f64,
     lossy: bool,
+    has_sampled_firings: bool,
     thinned_at: Option<usize>,
     drift: f64,
     /// The drift at the start of the block, and the squares of what earlier blocks added.
@@ -154,6 +156,7 @@ impl Forward {
             log_likelihood: progress.ln_weight + progress.compensation,
             error: progress.error + rounding + progress.drift.abs() + variance.sqrt(),
             thinned: progress.thinned_at.is_some(),
+            has_sampled_firings: progress.has_sampled_firings,
             work: progress.work,
         }
     }
@@ -317,6 +320,7 @@ impl Progress {
         self.error += step.error;
         self.debt = (self.debt + step.error / step.tolerance - 1.0).max(-MOST_SAVED);
         self.lossy |= !step.lossless;
+        self.has_sampled_firings |= step.has_sampled_firings;
         if let Some(thinning) = step.thinning {
             self.thinned_at = Some(self.row);
             self.drift += thinning.drift;

@@ -28,7 +28,7 @@ pub use hybrid::{Thread, Trail};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use proxels::{ClockLaw, Mark};
-pub use silent::base_step;
+pub use silent::{SAMPLED_FIRING_PATHS, base_step};
 use std::any::Any;
 use std::sync::Arc;
 pub use steady::{LongRun, lacks_long_run};
@@ -59,6 +59,8 @@ pub struct Launch {
     pub grid: Grid,
     /// Whether lattices must show each firing, and not only the states at the rows.
     pub firings: bool,
+    /// Whether a sample of them will do where rates are stiff.
+    pub samples_firings: bool,
     /// Whether they must also show when each node's clocks started.
     pub clocks: bool,
     /// Where to start from, unless it is fresh; or why the steady start that the model asks for cannot be had.
@@ -77,6 +79,7 @@ impl Default for Launch {
             inputs: Vec::new(),
             grid,
             firings: false,
+            samples_firings: true,
             clocks: false,
             steady: None,
             care: Care::USUAL,
@@ -119,6 +122,8 @@ pub struct Step {
     pub thinning: Option<Thinning>,
     /// Nothing was pruned, thinned or lost to underflow.
     pub lossless: bool,
+    /// The lattice shows only a sample of the paths between its entries and exits.
+    pub has_sampled_firings: bool,
     /// How many links were followed.
     pub work: u64,
 }

@@ -70,6 +70,40 @@ fn exponential_clocks_are_exact_however_stiff() {
 }
 
 #[test]
+fn sensors_of_a_stiff_model_are_quick_and_report_their_sampling_error() {
+    let model = model(
+        "place up = 1, down
+        transition fail: up -> down after exponential(rate: 0.002)
+        transition mend: down -> up after exponential(rate: 1000)
+        sensor failures = count(fail)  sensor downtime = duration(down)",
+    );
+    let sensing = analyst(&model).sense(&log(&model, "time\n1000\n2000\n3000\n")).unwrap();
+    assert!(sensing.evaluation.work < 100_000);
+    for (reading, (mean, sd)) in
+        sensing.readings.iter().zip([(6.0, 6_f64.sqrt()), (6e-3, 12_f64.sqrt() * 1e-3)])
+    {
+        assert_close(reading.mean, mean, 3.0 * reading.error);
+        assert_close(reading.sd, sd, 0.1 * sd);
+    }
+}
+
+#[test]
+fn dense_rows_share_the_cells_of_the_grid() {
+    let model = model(
+        "place on = 1, off
+        transition stop: on -> off after weibull(scale: 60, shape: 3)
+        transition start: off -> on after lognormal(mean: 90, sd: 30)
+        observe meter ~ normal(on, 1)",
+    );
+    let (trace, _) = simulate(&model, Plan { until: Some(600.0), every: Some(1.0), ..Plan::default() }, 1);
+    let fine =
+        Analyst::new(&model, &Settings { step: Some(0.5), ..Settings::default() }).evaluate(&trace).unwrap();
+    let usual = analyst(&model).evaluate(&trace).unwrap();
+    assert_honest(usual, fine.log_likelihood, 600.0 * 1e-4);
+    assert!(usual.work < fine.work);
+}
+
+#[test]
 fn a_fast_clock_among_slow_ones_needs_no_fine_grid() {
     let model = model(
         "symbol Alarm  place up = 1, down

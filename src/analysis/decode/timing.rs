@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 /// When this many flows are kept, the later half is settled. What comes before the other half then hardly
 /// matters to it.
-const MOST_FLOWS: usize = 1 << 20;
+const MOST_FLOWS: usize = 1 << 18;
 const NEGLIGIBLE: f64 = 1e-10;
 const TAIL: f64 = 0.025;
 

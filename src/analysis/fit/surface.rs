@@ -210,7 +210,7 @@ impl<'a> Surface<'a> {
         table: &mut Table,
     ) -> Result<(), Failure> {
         job.launch.grid = pass.grid;
-        job.launch.firings = scorer.is_some();
+        (job.launch.firings, job.launch.samples_firings) = (scorer.is_some(), false);
         job.launch.clocks = scorer.as_ref().is_some_and(|scorer| scorer.needs_clocks());
         let mut forward = job.begin(engine, job.launch.grid.fineness)?;
         forward.shares = Some(Vec::with_capacity(job.rows.len()));

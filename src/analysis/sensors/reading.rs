@@ -43,6 +43,7 @@ impl Reading {
         let misweighed =
             if estimate.drafts.len() > 1 { estimate.finest().own_error() } else { evaluation.error };
         reading.error += reading.sd * (misweighed / (evaluation.rows.max(1) as f64).sqrt()).min(1.0)
+            + reading.sd * estimate.finest().sampling_error()
             + 1e-12 * reading.mean.abs();
         reading
     }

@@ -31,6 +31,7 @@ pub struct Present {
     pub last_event: f64,
     /// The latest time at which something may have fired for certain.
     pub last_instant: f64,
+    pub last_regrid: f64,
     /// No less than the sum of the exponential rates in any state met lately.
     pub fastest: f64,
     /// Work that earlier rows did not need.
@@ -78,6 +79,7 @@ pub struct Ledger {
     pub dropped: f64,
     pub lossy: bool,
     pub thinned: bool,
+    pub has_sampled_firings: bool,
     pub variance: f64,
     pub work: u64,
 }
@@ -90,6 +92,7 @@ impl Default for Present {
             rows: 0,
             last_event: 0.0,
             last_instant: 0.0,
+            last_regrid: 0.0,
             fastest: 0.0,
             credit: MOST_CREDIT,
             echo: 0,
@@ -173,6 +176,7 @@ impl Ledger {
             dropped: 0.0,
             lossy: false,
             thinned: false,
+            has_sampled_firings: false,
             variance: 0.0,
             work: 0,
         }
@@ -267,6 +271,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             tolerance: if ledger.has_grid { ledger.tolerance / 2.0 } else { ledger.tolerance },
             thinning,
             lossless: !(W::UNDERFLOWS || ledger.lossy),
+            has_sampled_firings: ledger.has_sampled_firings,
             work: ledger.work,
         }
     }

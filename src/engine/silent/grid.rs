@@ -12,6 +12,7 @@ const MOST_CELLS: u64 = 20_000_000;
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Lets silent transitions fire until the row.
     pub fn wait_in_cells(&mut self, row: Row) -> Result<(), Failure> {
+        self.regrid(self.end_of_wait(row))?;
         let mut lot = self.open_lot(self.end_of_wait(row));
         let front_arrived = self.cross_pieces(&mut lot, row)?;
         if !self.close_lot(&lot, front_arrived) {
@@ -31,13 +32,13 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     fn cross_pieces(&mut self, lot: &mut Lot<W>, row: Row) -> Result<bool, Fault> {
         let grid = self.setting.launch.grid;
         let share = 1.0 / ((lot.until - self.present.now) / grid.cell()).max(f64::from(grid.fineness));
-        let mut cells = 0;
+        let (mut cells, is_dense) = (0, lot.until - self.present.now < grid.base / 4.0);
         while self.fire_punctual(row)? {
             if self.present.now >= lot.until {
                 return Ok(true);
             }
             let cut = self.next_cut(lot.until, row.symbol.is_some())?;
-            for end in self.cell_ends(cut) {
+            for end in self.cell_ends(cut, is_dense) {
                 let has_parked = self.park(lot)?;
                 if !self.cross_cell(end, share, has_parked)? || self.gives_way_to(lot) {
                     return Ok(false);
@@ -60,11 +61,12 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         Ok(false)
     }
 
-    /// A piece that is shorter than the base cell is divided evenly, so that it gets finer with the rest.
-    /// Otherwise cells are laid from the last event, which makes the ages of clocks recur.
-    fn cell_ends(&self, cut: f64) -> impl Iterator<Item = f64> + use<N, W> {
+    /// A piece that is shorter than the base cell is divided evenly, so that it gets finer with the rest;
+    /// between dense rows, only once the rest is nearly as fine. Otherwise cells are laid from the last event, which makes the ages of clocks recur.
+    fn cell_ends(&self, cut: f64, is_dense: bool) -> impl Iterator<Item = f64> + use<N, W> {
         let (grid, start) = (self.setting.launch.grid, self.present.now);
         let (origin, width) = match cut - start {
+            short if is_dense => (start, short / (4.0 * short / grid.cell()).ceil()),
             short if short < grid.base => (start, short / f64::from(grid.fineness)),
             _ => (self.present.last_event, grid.cell()),
         };

@@ -3,16 +3,20 @@
 //! Exponential clocks need no grid ([`markov`], [`stiff`]). Any other clock needs cells ([`cell`]), which
 //! end at the rows and wherever something is due at a known instant ([`grid`]).
 
+mod bridge;
 mod cell;
 mod grid;
 mod ladder;
 mod markov;
+mod matrix;
 mod park;
 mod punctual;
+mod regrid;
 mod step;
 mod stiff;
 mod twins;
 
+pub use bridge::PATHS as SAMPLED_FIRING_PATHS;
 pub use cell::Odds;
 pub use ladder::Ladders;
 pub use step::{base_step, delays, telling_lags};

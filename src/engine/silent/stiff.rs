@@ -1,35 +1,43 @@
 //! Leaping over a wait with a matrix exponential, when rates are so fast that ticks would be too many.
 
+use super::bridge::{Bridge, Jump, PATHS};
+use super::matrix::Matrix;
 use crate::engine::proxels::{Cut, Hop, Moment, Obstacle, Pass, Slot, Weight};
-use crate::engine::{Failure, Label};
+use crate::engine::{Failure, Label, Launch};
 use crate::ir::{Fault, StateId};
+use crate::law::Random;
 use crate::trace::Row;
 
 const MOST_STATES: usize = 400;
 
-/// A square matrix, row by row. Nothing in it is negative, so small entries stay accurate.
-struct Matrix<W> {
-    size: usize,
-    entries: Vec<W>,
-}
-
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
-    /// Does nothing, and says so, if `ticks` ticks would be faster or the firings themselves are asked for.
+    /// Does nothing, and says so, if `ticks` ticks would be faster.
     pub(super) fn try_leap(&mut self, end: f64, ticks: f64, row: Row) -> Result<bool, Failure> {
-        if self.setting.launch.firings || ticks < 16.0 {
+        /// What sampling one firing from each state costs, in ticks.
+        const TICKS_PER_SAMPLE: f64 = 1000.0;
+        let Launch { firings, samples_firings, .. } = self.setting.launch;
+        if ticks < if firings { 4.0 * TICKS_PER_SAMPLE } else { 16.0 } || (firings && !samples_firings) {
             return Ok(false);
         }
         let affordable = (ticks * 2.0).sqrt() as usize;
         let Some(states) = self.closure(affordable.min(MOST_STATES))? else { return Ok(false) };
         let span = end - self.present.now;
-        let (matrix, ln_scale) = self.transitions(&states, span);
+        let (rates, jumps) = self.generator(&states);
+        let bridge = firings.then(|| Bridge::new(&states, &rates, &jumps, span));
+        let samples = bridge.as_ref().map_or(0.0, |bridge| (bridge.firings() + 1.0) * states.len() as f64);
+        if samples * TICKS_PER_SAMPLE > ticks {
+            return Ok(false);
+        }
+        self.ledger.work += samples as u64 * PATHS as u64;
+        self.ledger.has_sampled_firings |= firings;
+        let (matrix, ln_scale) = transitions(&rates, &jumps, span);
         self.pour(Moment::default(), &mut |_, state, readiness| {
-            let from = states.iter().position(|&known| known == state).unwrap_or(0);
-            for (&to, &chance) in states.iter().zip(matrix.row(from)) {
+            for (&to, &chance) in states.iter().zip(matrix.row(position(&states, state))) {
                 readiness.add_hop(&Hop::to(to, Label::WAIT), chance, span);
             }
             Ok(())
         })?;
+        bridge.iter().for_each(|bridge| self.show_firings(bridge, &states));
         self.present.now = end;
         let total = self.seal(Slot::Next, Cut::Light { share: 1.0 }, self.node_now())?;
         let total = total.ok_or_else(|| self.explain(Obstacle::Silence, row))?;
@@ -62,60 +70,62 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         self.setting.plan(state).hops.iter().filter(|hop| self.mode.blind || hop.emitted.is_none())
     }
 
-    /// The chances of getting from state to state in `span` with nothing emitted, and the log of a factor
-    /// that was taken out of them.
-    fn transitions(&self, states: &[StateId], span: f64) -> (Matrix<W>, f64) {
-        const TERMS: u32 = 18;
-        let rate = states.iter().map(|&state| self.setting.plan(state).rate).fold(1.0 / span, f64::max);
-        let squarings = (2.0 * rate * span).log2().ceil().max(8.0) as i32;
-        let step = span / 2_f64.powi(squarings);
-        let mut jump = Matrix::diagonal(
-            states.iter().map(|&state| W::new((rate - self.setting.plan(state).rate) * step)),
-        );
-        for (from, &state) in states.iter().enumerate() {
-            for hop in self.hidden_hops(state) {
-                let to = states.iter().position(|&known| known == hop.target.state()).unwrap_or(0);
-                jump.entries[from * jump.size + to] =
-                    jump.entries[from * jump.size + to] + W::new(hop.factor * step);
-            }
+    /// The rate at which each state is left, and the hidden hops.
+    fn generator(&self, states: &[StateId]) -> (Vec<f64>, Vec<Jump>) {
+        let jumps = states.iter().enumerate().flat_map(|(from, &state)| {
+            self.hidden_hops(state).map(move |hop| Jump {
+                from,
+                to: position(states, hop.target.state()),
+                rate: hop.factor,
+                label: hop.label,
+            })
+        });
+        (states.iter().map(|&state| self.setting.plan(state).rate).collect(), jumps.collect())
+    }
+
+    /// Routes the flows that have just been poured along sampled paths.
+    fn show_firings(&mut self, bridge: &Bridge<W>, states: &[StateId]) {
+        let Some(lattice) = &mut self.lattice else { return };
+        let layer = &mut self.buffers.layers[Slot::Next as usize];
+        let targets: Vec<usize> =
+            layer.proxels().iter().map(|proxel| position(states, proxel.key.state())).collect();
+        let mut random = Random::new(1, self.present.rows);
+        for inflow in std::mem::take(&mut layer.inflows) {
+            let from = position(states, lattice.nodes()[inflow.origin.node as usize].state);
+            bridge.expand(
+                inflow,
+                (from, targets[inflow.target as usize]),
+                lattice,
+                &mut random,
+                &mut layer.inflows,
+            );
         }
-        let mut power = Matrix::diagonal(states.iter().map(|_| W::ONE));
-        for term in (1..=TERMS).rev() {
-            power = jump.times(&power, W::new(1.0 / f64::from(term)));
-            power.entries.iter_mut().step_by(states.len() + 1).for_each(|entry| *entry = *entry + W::ONE);
-        }
-        let mut ln_scale = -rate * step;
-        for _ in 0..squarings {
-            let largest =
-                power.entries.iter().copied().fold(W::ZERO, |a, b| if b.exceeds(a) { b } else { a });
-            power = power.times(&power, (largest * largest).recip());
-            ln_scale = 2.0 * (ln_scale + largest.ln());
-        }
-        (power, ln_scale)
     }
 }
 
-impl<W: Weight> Matrix<W> {
-    fn diagonal(values: impl ExactSizeIterator<Item = W>) -> Self {
-        let size = values.len();
-        let mut entries = vec![W::ZERO; size * size];
-        entries.iter_mut().step_by(size + 1).zip(values).for_each(|(entry, value)| *entry = value);
-        Matrix { size, entries }
-    }
+fn position(states: &[StateId], state: StateId) -> usize {
+    states.iter().position(|&known| known == state).expect("the states are closed under hidden hops")
+}
 
-    fn row(&self, row: usize) -> &[W] {
-        &self.entries[row * self.size..][..self.size]
+/// The chances of getting from state to state in `span` with nothing emitted, and the log of a factor that
+/// was taken out of them.
+fn transitions<W: Weight>(rates: &[f64], jumps: &[Jump], span: f64) -> (Matrix<W>, f64) {
+    const TERMS: u32 = 18;
+    let rate = rates.iter().copied().fold(1.0 / span, f64::max);
+    let squarings = (2.0 * rate * span).log2().ceil().max(8.0) as i32;
+    let step = span / 2_f64.powi(squarings);
+    let mut jump = Matrix::diagonal(rates.iter().map(|own| W::new((rate - own) * step)));
+    jumps.iter().for_each(|hop| jump.add(hop.from, hop.to, W::new(hop.rate * step)));
+    let mut power = Matrix::diagonal(rates.iter().map(|_| W::ONE));
+    for term in (1..=TERMS).rev() {
+        power = jump.times(&power, W::new(1.0 / f64::from(term)));
+        (0..rates.len()).for_each(|state| power.add(state, state, W::ONE));
     }
-
-    /// The product, times a factor.
-    fn times(&self, other: &Self, factor: W) -> Self {
-        let mut entries = vec![W::ZERO; self.entries.len()];
-        for (row, sums) in entries.chunks_mut(self.size).enumerate() {
-            for (middle, &left) in self.row(row).iter().enumerate().filter(|entry| entry.1.exceeds(W::ZERO)) {
-                sums.iter_mut().zip(other.row(middle)).for_each(|(sum, &right)| *sum = *sum + left * right);
-            }
-            sums.iter_mut().for_each(|sum| *sum = (*sum * factor).tidy());
-        }
-        Matrix { size: self.size, entries }
+    let mut ln_scale = -rate * step;
+    for _ in 0..squarings {
+        let largest = power.largest();
+        power = power.times(&power, (largest * largest).recip());
+        ln_scale = 2.0 * (ln_scale + largest.ln());
     }
+    (power, ln_scale)
 }
