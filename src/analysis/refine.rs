@@ -83,6 +83,7 @@ impl<T> Estimate<T> {
         let (log_likelihood, whole_error) = extrapolate(&drafts, |draft| draft.score.log_likelihood);
         let part_errors =
             (0..finest.parts.len()).map(|part| extrapolate(&drafts, |draft| draft.parts[part]).1);
+        let whole_error = whole_error * slowness(&drafts);
         let grid_error = (0.6 * part_errors.fold(0.0, f64::hypot)).max(whole_error);
         let own_error = match &drafts[..] {
             [.., coarser, finest] if finest.score.thinned => {
@@ -127,6 +128,19 @@ impl<T> Estimate<T> {
             .into_iter()
             .find(|&fineness| fineness > finest.fineness && !is_enough && !is_noise && !is_spent)
     }
+}
+
+/// How many times more error is to come than usual, if the log-likelihood creeps in one direction more slowly
+/// than the step shrinks. A density without bound does that, and so does a row next to a jump in one.
+fn slowness<T>(drafts: &[Draft<T>]) -> f64 {
+    let [.., coarse, middle, fine] = drafts else { return 1.0 };
+    let change = |a: &Draft<T>, b: &Draft<T>| {
+        (b.log_likelihood() - a.log_likelihood())
+            / (1.0 / f64::from(a.fineness) - 1.0 / f64::from(b.fineness))
+    };
+    // 1 for an error of first order, and about 0.7 for one of second.
+    let growth = change(middle, fine) / change(coarse, middle);
+    if fine.is_regular && growth > 0.9 { (1.0 + 8.0 * (growth - 0.9)).powi(2).min(50.0) } else { 1.0 }
 }
 
 /// The limit of a number, and that limit's error.

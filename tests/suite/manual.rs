@@ -49,3 +49,13 @@ fn testing() {
 fn hybrid() {
     run_examples(include_str!("../../docs/hybrid.md"));
 }
+
+#[test]
+fn readme() {
+    let blocks: Vec<_> = include_str!("../../README.md").split("\n```").skip(1).step_by(2).collect();
+    let [model, command, printed] = [0, 1, 2].map(|index| blocks[index].split_once('\n').unwrap().1);
+    let line = command.strip_prefix("cargo run --release -- ").unwrap().replace("examples/", "");
+    let (folder, expected) = (Folder::new(), printed.replace("examples/", ""));
+    check(&folder, &line, &format!("{expected}..."));
+    check(folder.write("tester.vss", model), &line, &expected);
+}

@@ -104,6 +104,19 @@ fn dense_rows_share_the_cells_of_the_grid() {
 }
 
 #[test]
+fn densities_without_bound_converge_slowly_and_say_so() {
+    let model = model(
+        "symbol Done  place a = 1, b
+        transition first: a -> b after gamma(shape: 0.3, rate: 1)
+        transition second: b -> a after gamma(shape: 0.4, rate: 1) emit Done",
+    );
+    let sum = vss::law::Law::gamma(0.7, 1.0).unwrap();
+    let evaluation =
+        analyst(&model).evaluate(&log(&model, "time,symbol\n1,Done\n1.01,Done\n4,Done\n")).unwrap();
+    assert_honest(evaluation, [1.0, 0.01, 2.99].map(|gap| sum.ln_density(gap)).iter().sum(), 2e-3);
+}
+
+#[test]
 fn a_fast_clock_among_slow_ones_needs_no_fine_grid() {
     let model = model(
         "symbol Alarm  place up = 1, down

@@ -118,7 +118,10 @@ impl<'m> Panel<'m> {
         let first = estimate.numbers.len() - 2 * self.forms.len();
         let pairs = estimate.numbers[first..].chunks(2).zip(estimate.errors[first..].chunks(2));
         pairs.filter(|(numbers, _)| !numbers[0].is_nan()).all(|(numbers, errors)| {
-            errors[0] <= tolerance * (10.0 * numbers[1].abs().sqrt() + numbers[0].abs()).max(1e-2)
+            let (sd, scale) = (numbers[1].abs().sqrt(), numbers[0].abs());
+            let sd_error = (sd * sd + errors[1]).sqrt() - sd;
+            errors[0] <= tolerance * (10.0 * sd + scale).max(1e-2)
+                && sd_error <= 10.0 * tolerance * (10.0 * sd + scale).max(1e-2)
         })
     }
 

@@ -32,7 +32,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     fn cross_pieces(&mut self, lot: &mut Lot<W>, row: Row) -> Result<bool, Fault> {
         let grid = self.setting.launch.grid;
         let share = 1.0 / ((lot.until - self.present.now) / grid.cell()).max(f64::from(grid.fineness));
-        let (mut cells, is_dense) = (0, lot.until - self.present.now < grid.base / 4.0);
+        let (mut cells, is_dense) =
+            (0, row.symbol.is_none() && lot.until - self.present.now < grid.base / 4.0);
         while self.fire_punctual(row)? {
             if self.present.now >= lot.until {
                 return Ok(true);
@@ -62,7 +63,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     }
 
     /// A piece that is shorter than the base cell is divided evenly, so that it gets finer with the rest;
-    /// between dense rows, only once the rest is nearly as fine. Otherwise cells are laid from the last event, which makes the ages of clocks recur.
+    /// between dense samples, only once the rest is nearly as fine. Otherwise cells are laid from the last event, which makes the ages of clocks recur.
     fn cell_ends(&self, cut: f64, is_dense: bool) -> impl Iterator<Item = f64> + use<N, W> {
         let (grid, start) = (self.setting.launch.grid, self.present.now);
         let (origin, width) = match cut - start {

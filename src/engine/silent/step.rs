@@ -31,7 +31,21 @@ pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
         .map(|pair| (2.0 * (pair[1] - pair[0])).max(pair[1] / 16.0));
     let finest = needs.into_iter().chain(apart).fold(slowest, f64::min);
     let step = finest.max((gap / MOST_CELLS_PER_GAP).min(slowest));
-    if step.is_normal() { step } else { 1.0 }
+    if step.is_normal() { dividing(step, &fixed) } else { 1.0 }
+}
+
+/// A step of about this size that divides all the `fixed` delays, if there is one. They then carry each cell
+/// onto another, and a chain of them does not blur.
+fn dividing(step: f64, fixed: &[f64]) -> f64 {
+    let Some(&shortest) = fixed.iter().find(|&&delay| delay >= step / 2.0) else { return step };
+    let fewest = (shortest / step).ceil();
+    let mut candidates = (0..16)
+        .map(|more| shortest / (fewest + f64::from(more)))
+        .take_while(|&candidate| candidate > step / 4.0);
+    let divides = |candidate: &f64| {
+        fixed.iter().all(|delay| (delay / candidate - (delay / candidate).round()).abs() < 1e-9)
+    };
+    candidates.find(divides).unwrap_or(step)
 }
 
 /// The ages around which an emitting delay changes much faster than the grid. Its event pins the time at
