@@ -69,7 +69,8 @@ impl Weight for f64 {
     }
     #[inline]
     fn or_zero(self, keep: bool) -> f64 {
-        f64::from_bits(self.to_bits() & u64::from(keep).wrapping_neg())
+        // The optimiser turns a mask or a select of floats back into a branch.
+        self * f64::from(u8::from(keep))
     }
 }
 
