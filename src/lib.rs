@@ -30,6 +30,8 @@ pub mod analysis;
 
 pub mod draft;
 
+pub mod pnml;
+
 pub mod report;
 
 pub mod testing;

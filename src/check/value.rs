@@ -6,7 +6,7 @@ use super::scope::{EntityId, FamilyId, ScopeId};
 use super::unit::Dimension;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expr::{Binary, Expr, Leaf, Scope, Table};
-use crate::net::{Event, PlaceId, TransitionId};
+use crate::net::{Event, PlaceId, TransitionId, number_text};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -179,12 +179,7 @@ impl Domain {
 
 /// A number as messages show it.
 pub fn shown(x: f64) -> String {
-    let rounded: f64 = format!("{x:.11e}").parse().unwrap_or(x);
-    if rounded == 0.0 || (1e-5..1e15).contains(&rounded.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
-    }
+    number_text(x, 12)
 }
 
 impl Checker<'_> {

@@ -9,15 +9,27 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 const STANDARD_INPUT: &str = "-";
+/// Of a file that is read whole.
+const LARGEST: u64 = 1 << 28;
 
 /// The text of a file, or of standard input for `-`.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    const LARGEST: u64 = 1 << 28;
     let mut text = String::new();
-    if DecodeReaderBytes::new(open(path)?).take(LARGEST).read_to_string(&mut text)? as u64 == LARGEST {
-        return Err(io::Error::other(format!("it is larger than {} MB", LARGEST >> 20)));
+    within_limit(DecodeReaderBytes::new(open(path)?).take(LARGEST).read_to_string(&mut text)?).map(|()| text)
+}
+
+/// For a format that states its own encoding.
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    within_limit(open(path)?.take(LARGEST).read_to_end(&mut bytes)?).map(|()| bytes)
+}
+
+fn within_limit(size: usize) -> io::Result<()> {
+    if (size as u64) < LARGEST {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!("it is larger than {} MB", LARGEST >> 20)))
     }
-    Ok(text)
 }
 
 /// What messages call a file.

@@ -1,6 +1,7 @@
 //! The state space as people read it.
 
 use super::census::{Queue, skeleton};
+use super::count::count;
 use super::{Change, Edge, Fault, Model, STATE_LIMIT, Space};
 use crate::net::{Net, Timing, TransitionId};
 use serde::Serialize;
@@ -41,9 +42,10 @@ pub fn listing(model: &Model) -> Result<Listing, Fault> {
     const SAMPLE: usize = 100;
     let net = model.net();
     let counters = net.places.iter().zip(model.counters()).filter(|entry| *entry.1);
+    let census = model.census(STATE_LIMIT)?;
     let mut listing = Listing {
         class: model.class().name(),
-        states: model.census(STATE_LIMIT)?.states,
+        states: census.states.or_else(|| count(net, model.counters(), &census.most_tokens)),
         counters: counters.map(|entry| entry.0.name.to_string()).collect(),
         initial: Vec::new(),
         markings: Vec::new(),
@@ -55,7 +57,7 @@ pub fn listing(model: &Model) -> Result<Listing, Fault> {
             listing.initial.push(lister.edge(&Edge { probability: chance * edge.probability, ..edge }));
         }
     }
-    while listing.markings.len() < listing.states.unwrap_or(SAMPLE).min(lister.queue.states.len()) {
+    while listing.markings.len() < census.states.unwrap_or(SAMPLE).min(lister.queue.states.len()) {
         listing.markings.push(lister.state(listing.markings.len())?);
     }
     Ok(listing)
@@ -129,6 +131,9 @@ impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "class {}", self.class)?;
         match self.states {
+            Some(states) if states > self.markings.len() => {
+                writeln!(f, "states {states}; these are the first {}", self.markings.len())?
+            }
             Some(states) => writeln!(f, "states {states}")?,
             None if self.markings.is_empty() => return writeln!(f, "states depend on inputs or vars"),
             None => {

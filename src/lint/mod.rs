@@ -6,7 +6,7 @@ mod growth;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Census, Model};
-use crate::net::{Distribution, Family, Net, Race, Timing, Transition, TransitionId};
+use crate::net::{Distribution, Family, Net, Race, Timing, Transition, TransitionId, number_text};
 use foldhash::HashMap;
 
 /// The share of a duration's law that may be cut off at zero without a word.
@@ -55,6 +55,7 @@ fn cut_off(transition: &Transition, scope: &Scope) -> Option<Diagnostic> {
     }
     let law = delay.law(scope).ok()?;
     let below = Some(law.cdf(-f64::MIN_POSITIVE)).filter(|&below| below > TOLERATED_CUT)?;
+    let digits = |x| number_text(x, 4);
     let message = format!(
         "{:.1}% of the delay of `{}` lies below zero and is cut off, which raises its mean from {} to {}",
         100.0 * below,
@@ -71,11 +72,6 @@ fn cut_off(transition: &Transition, scope: &Scope) -> Option<Diagnostic> {
         false => "use a distribution that lies above zero, such as `lognormal` or `gamma`".to_owned(),
     };
     Some(Diagnostic::new(Code::NegativeMass, transition.name.span, message).help(help))
-}
-
-/// Rounded to four significant digits.
-fn digits(x: f64) -> f64 {
-    format!("{x:.3e}").parse().unwrap_or(x)
 }
 
 fn is_exponential(delay: &Distribution) -> bool {

@@ -6,6 +6,7 @@ use super::workspace::Workspace;
 use crate::check::{FUNCTIONS, Kind, Named, SIGNATURES, Summary};
 use crate::diagnostic::Span;
 use crate::law::Law;
+use crate::net::number_text;
 use crate::syntax::{DECLARATIONS, Token, tokens};
 use gen_lsp_types::{Hover, HoverParams, MarkupContent, MarkupKind};
 
@@ -107,7 +108,6 @@ fn plot(law: &Law) -> String {
     format!("\n\n`{} {bars} {}`", short(low), short(high))
 }
 
-/// Rounded to four significant digits.
-fn short(x: f64) -> f64 {
-    format!("{x:.3e}").parse().unwrap_or(x)
+fn short(x: f64) -> String {
+    number_text(x, 4)
 }

@@ -3,15 +3,19 @@
 //! All times are in the model's unit.
 
 mod distribution;
+mod guard;
 mod layout;
 mod sensor;
+mod text;
 mod transition;
 
 use crate::diagnostic::Span;
 use crate::expr::Expr;
 pub use distribution::{Distribution, Family};
+pub use guard::GuardArcs;
 pub use layout::{Condition, Layout, SymbolSource, TimeForm};
 pub use sensor::{Event, Measure, Sensor};
+pub use text::number_text;
 pub use transition::{Emission, Outcome, Race, Timing, Tokens, Transition};
 
 pub type ParamId = usize;

@@ -5,6 +5,7 @@ mod amendment;
 mod assessment;
 mod comparison;
 mod decoding;
+pub mod drawing;
 mod evaluation;
 pub mod figure;
 mod finding;

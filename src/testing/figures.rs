@@ -9,7 +9,7 @@ use crate::analysis::{Decoding, Evaluation, Reading, Settings, Timeline};
 use crate::check::{Snapshot, Statistic};
 use crate::engine::Method;
 use crate::ir::listing;
-use crate::net::{Measure, Sensor};
+use crate::net::{Measure, Sensor, number_text};
 use crate::trace::Trace;
 
 /// How many rows, firings or traces are kept of a long result.
@@ -180,9 +180,7 @@ impl Figures<'_> {
     /// A table of the places' means, and one for each var. A moment is a line of a timeline.
     fn states(&self, moments: Vec<(&Timeline, usize)>) -> String {
         let net = self.trial.model.net();
-        let label = |timeline: &Timeline, at: usize| {
-            format!("at {}", format!("{:.9e}", timeline.times[at]).parse().unwrap_or(0.0))
-        };
+        let label = |timeline: &Timeline, at: usize| format!("at {}", number_text(timeline.times[at], 10));
         let mut text = String::new();
         if !net.places.is_empty() {
             text += &format!(

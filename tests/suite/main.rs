@@ -9,6 +9,7 @@ mod conversive;
 mod draft;
 mod engines;
 mod examples;
+mod exchange;
 mod format;
 mod hybrid;
 mod language;

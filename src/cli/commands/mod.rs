@@ -11,6 +11,7 @@ mod explain;
 mod filter;
 mod fit;
 mod fmt;
+mod import;
 mod lsp;
 mod new;
 mod predict;
@@ -47,6 +48,8 @@ pub enum Command {
     Simulate(simulate::Args),
     /// Find out how well a log could reveal each sensor, and what each symbol or column adds
     Assess(assess::Args),
+    /// Make a model from a PNML file
+    Import(import::Args),
     /// Run the models' `test` blocks and compare their snapshots
     Test(test::Args),
     /// Write a small model to start from
@@ -76,6 +79,7 @@ impl Command {
             Command::Fit(args) => args.run(),
             Command::Simulate(args) => args.run(),
             Command::Assess(args) => args.run(),
+            Command::Import(args) => args.run(),
             Command::Test(args) => args.run(),
             Command::New(args) => args.run(),
             Command::Fmt(args) => args.run(),

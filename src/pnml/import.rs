@@ -1,0 +1,312 @@
+//! From PNML to the text of a model.
+
+use super::read::{self, Arc, Elements, Role, id, label, property, tokens};
+use super::{Omissions, Translation, one_line};
+use crate::syntax::{self, TokenKind};
+use foldhash::{HashMap, HashSet};
+use roxmltree::Node;
+
+/// A formatted model. The error says what is wrong with the file, as in "it is not XML".
+pub fn import(bytes: &[u8]) -> Result<Translation, String> {
+    let (text, mut omissions) = (read::decode(bytes), Omissions::default());
+    let document = read::parse(&text)?;
+    let elements = Elements::of(&document, &mut omissions)?;
+    let mut writer = Writer::new(&elements, omissions);
+    let names: Vec<String> =
+        elements.transitions.iter().map(|&transition| writer.names.fresh(title(transition))).collect();
+    let places = writer.place_declarations();
+    let transitions: String =
+        names.iter().enumerate().map(|(at, name)| writer.transition(at, name)).collect();
+    let omissions = writer.omissions.sentences();
+    let remarks: String =
+        omissions.iter().map(|sentence| format!("// Not as in the original: {sentence}.\n")).collect();
+    let (title, symbols, params) = (one_line(title(elements.net)), writer.symbols.concat(), writer.params);
+    let text = format!(
+        "//! The net \"{title}\", imported from PNML.\n\n{remarks}\n{symbols}\n{params}\n{places}\n\n{transitions}"
+    );
+    let text = syntax::format(&text)
+        .map_err(|mistakes| format!("its model cannot be written: {}", mistakes[0].message))?;
+    Ok(Translation { text, omissions })
+}
+
+fn title<'a>(node: Node<'a, '_>) -> &'a str {
+    label(node, "name").unwrap_or(id(node))
+}
+
+/// Gives out names that the language allows, each once.
+#[derive(Default)]
+struct Names {
+    taken: HashSet<String>,
+    /// For each stem, the last number that was put after it.
+    numbers: HashMap<String, usize>,
+}
+
+impl Names {
+    fn fresh(&mut self, title: &str) -> String {
+        let words = title.split(|c: char| !syntax::is_name(&format!("_{c}"))).filter(|word| !word.is_empty());
+        let stem = words.collect::<Vec<_>>().join("_");
+        let stem = if syntax::is_name(&stem) { stem } else { format!("_{stem}") };
+        let (mut name, number) = (stem.clone(), self.numbers.entry(stem.clone()).or_insert(1));
+        while !self.taken.insert(name.clone()) {
+            *number += 1;
+            name = format!("{stem}_{number}");
+        }
+        name
+    }
+}
+
+struct Writer<'a> {
+    elements: &'a Elements<'a>,
+    omissions: Omissions,
+    names: Names,
+    /// The name of each place.
+    places: Vec<String>,
+    /// Their declarations, and their names by their spelling in lower case.
+    symbols: Vec<String>,
+    symbol_of: HashMap<String, String>,
+    params: String,
+    /// pm4py does not let transitions race: it picks one by weight, and then waits for it.
+    picks_by_weight: bool,
+}
+
+impl<'a> Writer<'a> {
+    fn new(elements: &'a Elements<'a>, omissions: Omissions) -> Writer<'a> {
+        let mut names = Names::default();
+        let places = elements.places.iter().map(|&place| names.fresh(title(place))).collect();
+        let is_weighted_and_timed =
+            |&node: &Node| weight(node).is_some() && property(node, "distributionType") != Some("IMMEDIATE");
+        Writer {
+            picks_by_weight: elements.transitions.iter().any(is_weighted_and_timed),
+            elements,
+            omissions,
+            names,
+            places,
+            symbols: Vec::new(),
+            symbol_of: HashMap::default(),
+            params: String::new(),
+        }
+    }
+
+    fn place_declarations(&mut self) -> String {
+        let declarations = self.elements.places.iter().zip(&self.places).map(|(&place, name)| {
+            match label(place, "initialMarking").map_or(Some(0), tokens) {
+                Some(0) => name.clone(),
+                Some(count) => format!("{name} = {count}"),
+                None => {
+                    self.omissions.add("these places start empty, in place of a formula or of colours", name);
+                    name.clone()
+                }
+            }
+        });
+        let list = declarations.collect::<Vec<_>>().join(", ");
+        if list.is_empty() { list } else { format!("place {list}") }
+    }
+
+    fn transition(&mut self, at: usize, name: &str) -> String {
+        let (node, arcs) = (self.elements.transitions[at], &self.elements.arcs[at]);
+        let side = |role| {
+            let terms =
+                arcs.iter().filter(|arc| arc.role == role && arc.weight > 0).map(|arc| match arc.weight {
+                    1 => self.places[arc.place].clone(),
+                    weight => format!("{weight} * {}", self.places[arc.place]),
+                });
+            Some(terms.collect::<Vec<_>>().join(" + ")).filter(|sum| !sum.is_empty()).unwrap_or("none".into())
+        };
+        let (inputs, outputs, guard) = (side(Role::Input), side(Role::Output), self.guard(arcs));
+        let timing = self.stochastic_timing(node, name).or_else(|| self.pipe_timing(node, arcs, name));
+        let timing = timing.unwrap_or_else(|| self.unknown_timing(name));
+        let emission = self.emission(node, name, timing.starts_with("after"));
+        if !(self.picks_by_weight && timing.starts_with("after")) || inputs == "none" {
+            return format!("transition {name}: {inputs} -> {outputs} {timing} {guard} {emission}\n");
+        }
+        let [pick, running] =
+            [format!("pick_{name}"), format!("{name}_running")].map(|title| self.names.fresh(&title));
+        format!(
+            "\nplace {running}\ntransition {pick}: {inputs} -> {running} {} {guard}\n\
+             transition {name}: {running} -> {outputs} {timing} {emission}\n\n",
+            immediate(weight(node), None),
+        )
+    }
+
+    /// Test arcs, inhibitor arcs and PIPE's capacities.
+    fn guard(&self, arcs: &[Arc]) -> String {
+        let total = |place, role| {
+            arcs.iter()
+                .filter(|arc| arc.place == place && arc.role == role)
+                .map(|arc| arc.weight)
+                .sum::<u64>()
+        };
+        let condition = |arc: &Arc| {
+            let name = &self.places[arc.place];
+            match arc.role {
+                Role::Input => None,
+                Role::Test => Some(format!("{name} >= {}", arc.weight)),
+                Role::Inhibitor if arc.weight <= 1 => Some(format!("not {name}")),
+                Role::Inhibitor => Some(format!("{name} < {}", arc.weight)),
+                Role::Output => {
+                    let capacity = tokens(label(self.elements.places[arc.place], "capacity")?)
+                        .filter(|&capacity| capacity > 0)?;
+                    let gain = total(arc.place, Role::Output)
+                        .checked_sub(total(arc.place, Role::Input))
+                        .filter(|&gain| gain > 0)?;
+                    Some(format!("{name} < {}", (capacity + 1).saturating_sub(gain)))
+                }
+            }
+        };
+        let conditions: Vec<String> = arcs.iter().filter_map(condition).collect();
+        if conditions.is_empty() { String::new() } else { format!("when {}", conditions.join(" and ")) }
+    }
+
+    /// pm4py's parameters are those of SciPy, with a location that shifts the law.
+    fn stochastic_timing(&mut self, node: Node, name: &str) -> Option<String> {
+        let kind = property(node, "distributionType")?;
+        let values =
+            property(node, "distributionParameters").into_iter().flat_map(|values| values.split(';'));
+        let values: Vec<f64> = values.map(number).collect::<Option<_>>().unwrap_or_default();
+
+        let law = match (kind, &values[..]) {
+            ("IMMEDIATE", _) => {
+                return Some(immediate(
+                    weight(node),
+                    property(node, "priority").filter(|_| !self.picks_by_weight),
+                ));
+            }
+            ("DETERMINISTIC", &[x]) | ("UNIFORM" | "NORMAL", &[x, 0.0]) if x >= 0.0 => format!("fixed({x})"),
+            ("EXPONENTIAL", &[rate]) if rate >= 0.0 => format!("exponential(rate: {rate})"),
+            ("UNIFORM", &[min, width]) if min + width > min.max(0.0) => {
+                format!("uniform({min}, {})", min + width)
+            }
+            ("NORMAL", &[mean, sd]) if sd > 0.0 => format!("normal({mean}, {sd})"),
+            ("LOGNORMAL", &[sigma, _, scale]) if sigma.min(scale) > 0.0 => {
+                format!("lognormal(mu: {}, sigma: {sigma})", scale.ln())
+            }
+            ("GAMMA", &[shape, _, scale]) if shape.min(scale) > 0.0 => {
+                format!("gamma(shape: {shape}, scale: {scale})")
+            }
+            _ => {
+                self.omissions.add(
+                    "these transitions have a param, in place of a law that is not known",
+                    format!("{name} ({kind})"),
+                );
+                return None;
+            }
+        };
+        if matches!(values[..], [_, shift, _] if shift != 0.0) {
+            self.omissions.add("the laws of these transitions are not shifted by their location", name);
+        }
+
+        Some(format!("after {law}"))
+    }
+
+    /// In PIPE, an immediate transition's rate is its weight.
+    fn pipe_timing(&mut self, node: Node, arcs: &[Arc], name: &str) -> Option<String> {
+        let Some(rate) = self.formula(label(node, "rate")?) else {
+            self.omissions
+                .add("these transitions have a param, in place of a rate that could not be read", name);
+            return None;
+        };
+        if label(node, "timed") == Some("false") {
+            return Some(immediate(
+                Some(rate).filter(|rate| number(rate) != Some(1.0)),
+                label(node, "priority"),
+            ));
+        }
+        let servers = arcs.iter().filter(|arc| {
+            arc.role == Role::Input && arc.weight > 0 && label(node, "infiniteServer") == Some("true")
+        });
+        let servers: Vec<String> =
+            servers.map(|arc| format!("floor({} / {})", self.places[arc.place], arc.weight)).collect();
+        Some(match servers[..] {
+            [] => format!("after exponential(rate: {rate})"),
+            _ => format!("after exponential(rate: ({rate}) * min({}))", servers.join(", ")),
+        })
+    }
+
+    /// PIPE's arithmetic on numbers and on `#(place)`, or the name of one of its rate parameters.
+    fn formula(&self, text: &str) -> Option<String> {
+        if let Some(value) = number(text) {
+            return (value >= 0.0).then(|| value.to_string());
+        }
+        let mut definitions = self.elements.net.children().filter(|node| node.has_tag_name("definition"));
+        if let Some(definition) =
+            definitions.find(|node| node.attribute("name") == Some(text) || id(*node) == text)
+        {
+            return number(definition.attribute("expression")?).map(|value| value.to_string());
+        }
+        let mut parts = text.split("#(");
+        let mut formula = arithmetic(parts.next()?)?.to_owned();
+        for (place, rest) in parts.map(|part| part.split_once(')')).collect::<Option<Vec<_>>>()? {
+            let place = self.elements.places.iter().position(|&node| id(node) == place.trim())?;
+            formula += &format!("({}){}", self.places[place], arithmetic(rest)?);
+        }
+        syntax::parse_setting(0, &format!("rate = {formula}")).ok().map(|_| formula)
+    }
+
+    fn unknown_timing(&mut self, name: &str) -> String {
+        let param = self.names.fresh(&format!("{name}_rate"));
+        self.params += &format!("param {param}: rate = 1\n");
+        format!("after exponential(rate: {param})")
+    }
+
+    /// A mined net tells visible transitions from others, and the name of a visible one is an activity in the log.
+    fn emission(&mut self, node: Node, name: &str, is_timed: bool) -> String {
+        let is_mined = property(node, "invisible").is_some()
+            || self.elements.net.last_element_child().is_some_and(|last| last.has_tag_name("finalmarkings"));
+        let is_hidden = property(node, "invisible") == Some("true")
+            || node.children().any(|child| child.attribute("activity") == Some("$invisible$"));
+        let activity = one_line(title(node));
+        if !is_mined || is_hidden || activity.is_empty() {
+            return String::new();
+        }
+        if !is_timed {
+            self.omissions.add("these visible transitions emit nothing, because they take no time", name);
+            return String::new();
+        }
+        let symbol = self.symbol_of.entry(activity.to_lowercase()).or_insert_with(|| {
+            let capital = |word: &str| {
+                word.chars()
+                    .take(1)
+                    .flat_map(char::to_uppercase)
+                    .chain(word.chars().skip(1))
+                    .collect::<String>()
+            };
+            let symbol = self
+                .names
+                .fresh(&activity.split(|c: char| !c.is_alphanumeric()).map(capital).collect::<String>());
+            self.symbols.push(format!(
+                "symbol {symbol} = \"{}\"\n",
+                activity.replace('\\', "\\\\").replace('"', "\\\"")
+            ));
+            symbol
+        });
+        format!("emit {symbol}")
+    }
+}
+
+fn immediate(weight: Option<String>, priority: Option<&str>) -> String {
+    let priority =
+        priority.and_then(|priority| priority.parse::<i32>().ok()).filter(|&priority| priority != 0);
+    let (weight, priority) =
+        (weight.map(|x| format!("weight {x}")), priority.map(|x| format!("priority {x}")));
+    format!("immediate {} {}", weight.unwrap_or_default(), priority.unwrap_or_default())
+}
+
+/// pm4py's, unless it is 1.
+fn weight(node: Node) -> Option<String> {
+    property(node, "weight")
+        .and_then(number)
+        .filter(|&weight| weight != 1.0 && weight >= 0.0)
+        .map(|weight| weight.to_string())
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|x: &f64| x.is_finite())
+}
+
+/// The text, if it holds nothing but numbers and arithmetic.
+fn arithmetic(text: &str) -> Option<&str> {
+    let is_plain = |token: syntax::Token| {
+        token.kind == TokenKind::Number || ["+", "-", "*", "/", "(", ")"].contains(&token.text)
+    };
+    syntax::tokens(text).all(is_plain).then_some(text)
+}
