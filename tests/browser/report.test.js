@@ -53,6 +53,7 @@ test("a run shows the answer, the sensors and a lane for each symbol and transit
   assert.match(await page.locator(".facts").innerText(), /-6922\.5299/);
   assert.match(await page.locator(".card").first().innerText(), /defects1[\s\S]*50\.5 ± 3\.0/);
   assert.deepEqual(await page.locator(".name").allTextContents(), ["Ok", "Defect", "machine1", "machine2", "surprise"]);
+  assert.ok((await page.locator(".net text").allTextContents()).includes("machine2"));
   assert.deepEqual(faults, []);
 });
 

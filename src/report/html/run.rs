@@ -6,6 +6,7 @@ use super::{facts, page, section, sensors, table};
 use crate::analysis::Sensing;
 use crate::ir::Model;
 use crate::net::{Net, TimeUnit};
+use crate::report::drawing::Drawing;
 use crate::report::evaluation::{shares_by_line, symbol_cell};
 use crate::report::figure::{counted, with_error};
 use crate::report::sensing::{chances, precision};
@@ -17,6 +18,8 @@ use maud::{Markup, PreEscaped, html};
 
 /// Of many traces, this many get a timeline.
 pub const MOST_STORIES: usize = 4;
+/// A larger net would fill the page, and could not be read at its width.
+const MOST_NODES: usize = 200;
 /// The points of all timelines together; each takes about 15 bytes.
 const MOST_POINTS: usize = 200_000;
 
@@ -41,6 +44,9 @@ pub fn run(name: &str, model: &Model, answers: &[Answer<Sensing>], stories: &[An
             @let of = if answers.len() > 1 { format!(" of {}", trace.id) } else { String::new() };
             (section(&format!("Timeline{of}"), timeline(net, trace, story, MOST_POINTS / stories.len())))
             (section(&format!("The most surprising rows{of}"), surprises(net, trace, story)))
+        }
+        @if let Some(drawing) = Drawing::of_net(net).filter(|_| net.places.len() + net.transitions.len() <= MOST_NODES) {
+            (section("The net", html! { div.net { (drawing.svg()) } }))
         }
     };
     page(&format!("{} on {subject}", without_folder(name)), &net.doc, sections)
