@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod adequacy;
 mod analyst;
 pub mod assess;
 mod compare;

@@ -29,11 +29,17 @@ pub fn replay_backwards(
     let waypoints = &forward.kept.as_ref().expect("the forward pass keeps its checkpoints").waypoints;
     let mut replay =
         Replay { engine, forward, rows, first, visit, lattices: Vec::new(), hindsight: Hindsight::default() };
-    let (mut end, mut work) = (rows.len(), forward.score().work);
-    for waypoint in waypoints.iter().rev() {
-        let start = &waypoint.progress;
-        replay.stretch(&waypoint.checkpoint, start.row..end, work - start.work)?;
-        (end, work) = (start.row, start.work);
+    if let Some(lattices) = forward.lattices.get(..rows.len()) {
+        for (row, lattice) in lattices.iter().enumerate().skip(first).rev() {
+            (replay.visit)(Visit { row: Some(row), lattice, catalog: replay.engine.catalog() })?;
+        }
+    } else {
+        let (mut end, mut work) = (rows.len(), forward.score().work);
+        for waypoint in waypoints.iter().rev() {
+            let start = &waypoint.progress;
+            replay.stretch(&waypoint.checkpoint, start.row..end, work - start.work)?;
+            (end, work) = (start.row, start.work);
+        }
     }
     if first == 0 {
         let mut lattice = Lattice::default();

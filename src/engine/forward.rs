@@ -32,6 +32,8 @@ pub struct Forward {
     pub(super) cares: Vec<(usize, Care)>,
     /// Each row's share of the log-likelihood, if it was asked for.
     pub shares: Option<Vec<f64>>,
+    /// If there is one for each row, the pass fills them, and a short trace need not be replayed.
+    pub lattices: Vec<Lattice>,
     caution: Caution,
 }
 
@@ -117,6 +119,7 @@ impl Forward {
             kept: None,
             cares: vec![(0, care)],
             shares: None,
+            lattices: Vec::new(),
             caution: Caution { care, ..Caution::default() },
         })
     }
@@ -139,7 +142,8 @@ impl Forward {
             let index = self.progress.row;
             let row = self.window.get(index - self.window_start);
             let lattice = lattice.as_deref_mut().filter(|_| index + 1 == end);
-            match engine.step(row, self.mode(index, self.caution.care), lattice) {
+            let mode = self.mode(index, self.caution.care);
+            match engine.step(row, mode, lattice.or(self.lattices.get_mut(index))) {
                 Ok(step) => self.accept(engine, &step),
                 Err(Failure::Impossible(_)) if self.go_back(engine, Care::WARY) => {}
                 Err(failure) => return Err(self.locate(failure)),

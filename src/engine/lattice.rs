@@ -19,8 +19,9 @@ pub struct Lattice {
     link_ends: Vec<u32>,
     links: Vec<Link>,
     entries: usize,
-    /// If they were asked for, the marks of each node's clocks, lane by lane.
-    clocks: Vec<Option<Mark>>,
+    /// If they were asked for, each node's clocks, lane by lane: positions in `marks`, counted from 1.
+    clocks: Vec<u32>,
+    marks: Vec<Mark>,
     lanes: usize,
     /// The probability of each exit, given the log so far.
     pub belief: Vec<f64>,
@@ -83,6 +84,7 @@ impl Lattice {
         self.nodes.extend(entries);
         self.entries = self.nodes.len();
         self.link_ends.resize(self.entries, 0);
+        self.marks.clear();
         self.belief.clear();
         self.moments.clear();
     }
@@ -94,16 +96,23 @@ impl Lattice {
         self.link_ends.push(self.links.len() as u32);
     }
 
-    /// Adds the clocks of the nodes that have none yet.
-    pub fn push_clocks(&mut self, lanes: usize, marks: impl Iterator<Item = Option<Mark>>) {
+    /// Adds the clocks of the nodes that have none yet. `ids` count `marks` from 1, and 0 is no clock.
+    pub fn push_clocks(
+        &mut self,
+        lanes: usize,
+        ids: impl Iterator<Item = u16>,
+        marks: impl Iterator<Item = Mark>,
+    ) {
+        let offset = self.marks.len() as u32;
         self.lanes = lanes;
-        marks.for_each(|mark| self.clocks.push(mark));
+        self.marks.extend(marks);
+        ids.for_each(|id| self.clocks.push(u32::from(id) + if id > 0 { offset } else { 0 }));
     }
 
     /// When the clock in a lane started, or its age if it is paused.
     #[inline]
     pub fn clock(&self, node: usize, lane: usize) -> Option<Mark> {
-        self.clocks[node * self.lanes + lane]
+        self.clocks[node * self.lanes + lane].checked_sub(1).map(|position| self.marks[position as usize])
     }
 
     /// Keeps only the first nodes.
@@ -153,5 +162,6 @@ impl Lattice {
             + size_of_val(&self.link_ends[..])
             + size_of_val(&self.links[..])
             + size_of_val(&self.clocks[..])
+            + size_of_val(&self.marks[..])
     }
 }

@@ -72,8 +72,10 @@ impl Report<'_> {
 
     fn profile_table(&mut self, fit: &Fit, profile: &Profile) -> io::Result<()> {
         let header = [&self.model.net().params[profile.param].name.text, "log_likelihood", "fall"];
-        let (top, digit) = (fit.log_likelihood(), profile_digit(profile));
+        let (top, digit, is_text) =
+            (fit.log_likelihood(), profile_digit(profile), self.format == Format::Text);
         let rows = profile.points.iter().map(|&(value, fall)| {
+            let value = if value.abs() < digit / 1e3 && is_text { 0.0 } else { value };
             [Cell::Figure(value, digit), Cell::Figure(top - fall, 0.01), Cell::Figure(fall, 0.01)]
         });
         Table::new(self.out, self.format, header).fill(rows)
@@ -180,7 +182,8 @@ fn remark(net: &Net, param: &Param, estimate: &Estimate) -> Option<String> {
     })
 }
 
-/// The last digit that tells the points apart.
+/// The last digit worth showing of the curve's values.
 fn profile_digit(profile: &Profile) -> f64 {
-    profile.points.windows(2).map(|pair| pair[1].0 - pair[0].0).fold(1.0, f64::min) / 10.0
+    let width = profile.interval.1 - profile.interval.0;
+    if width.is_normal() { width / 200.0 } else { 1e-4 }
 }

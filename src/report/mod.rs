@@ -1,6 +1,7 @@
 //! Results as text, JSON and CSV. Everything is written as it is produced, so a long log's answer is never
 //! held a second time as text.
 
+mod adequacy;
 mod amendment;
 mod assessment;
 mod comparison;

@@ -3,27 +3,32 @@
 use super::figure::{counted, probability, rounded};
 use super::histogram::Histogram;
 use super::json::{Json, Map};
-use super::summary::{id_cell, id_heading};
+use super::summary::{by_trace, id_cell, id_heading};
 use super::table::{Cell, Table, printable};
-use super::{Answer, Format, Report};
+use super::{Answer, Format, Report, adequacy};
+use crate::analysis::adequacy::Adequacy;
 use crate::analysis::{Reading, Sensing};
 use crate::net::{Measure, Net, Sensor};
 use crate::trace::Trace;
 use std::io;
 
 impl Report<'_> {
-    pub fn sensings(&mut self, answers: &[Answer<Sensing>]) -> io::Result<()> {
-        let net = self.model.net();
+    pub fn sensings(&mut self, answers: &[Answer<Sensing>], adequacy: &Adequacy) -> io::Result<()> {
+        let (model, net) = (self.model, self.model.net());
         match self.format {
-            Format::Json => {
-                self.json_by_trace(answers, |json, _, sensing| sensors_json(json, net, &sensing.readings))
-            }
+            Format::Json => Json::document(self.out, |json| {
+                by_trace(json, model, answers, |json, _, sensing| {
+                    sensors_json(json, net, &sensing.readings)
+                })?;
+                adequacy::json(adequacy, json, net)
+            }),
             Format::Csv => self.sensors_csv(answers),
             Format::Text => {
                 self.headline(answers)?;
                 let found =
                     answers.iter().filter_map(|answer| Some((answer.trace, &answer.found()?.readings[..])));
-                self.sensors_text(&found.collect::<Vec<_>>())
+                self.sensors_text(&found.collect::<Vec<_>>())?;
+                adequacy::text(adequacy, self.out, net)
             }
         }
     }

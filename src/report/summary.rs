@@ -107,18 +107,26 @@ impl Report<'_> {
         answers: &[Answer<T>],
         details: impl Fn(&mut Json, &Trace, &T) -> io::Result<()>,
     ) -> io::Result<()> {
-        let of = |json: &mut Json, answer: &Answer<T>| {
-            answer.found().map_or(Ok(()), |it| details(json, answer.trace, it))
-        };
-        Json::document(self.out, |json| {
-            json.field("rows", Total::of(answers).rows)?;
-            if let [only] = answers {
-                totals(json, self.model, answers, |_, _| Ok(()))?;
-                return of(json, only);
-            }
-            totals(json, self.model, answers, of)
-        })
+        Json::document(self.out, |json| by_trace(json, self.model, answers, details))
     }
+}
+
+/// The fields of such a report.
+pub(super) fn by_trace<T: Evaluated>(
+    json: &mut Json,
+    model: &Model,
+    answers: &[Answer<T>],
+    details: impl Fn(&mut Json, &Trace, &T) -> io::Result<()>,
+) -> io::Result<()> {
+    let of = |json: &mut Json, answer: &Answer<T>| {
+        answer.found().map_or(Ok(()), |it| details(json, answer.trace, it))
+    };
+    json.field("rows", Total::of(answers).rows)?;
+    if let [only] = answers {
+        totals(json, model, answers, |_, _| Ok(()))?;
+        return of(json, only);
+    }
+    totals(json, model, answers, of)
 }
 
 /// Writes the class, the total and `traces`, with `more` in each of its entries.

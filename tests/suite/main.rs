@@ -1,6 +1,7 @@
 //! Tests through the public interfaces, built as one binary to keep linking short.
 #![allow(clippy::disallowed_methods)]
 
+mod adequacy;
 mod authoring;
 mod calibration;
 mod cli;
@@ -10,6 +11,7 @@ mod draft;
 mod engines;
 mod examples;
 mod exchange;
+mod fit;
 mod format;
 mod hybrid;
 mod language;

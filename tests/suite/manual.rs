@@ -57,5 +57,10 @@ fn readme() {
     let line = command.strip_prefix("cargo run --release -- ").unwrap().replace("examples/", "");
     let (folder, expected) = (Folder::new(), printed.replace("examples/", ""));
     check(&folder, &line, &format!("{expected}..."));
-    check(folder.write("tester.vss", model), &line, &expected);
+    check(folder.write("tester.vss", model), &line, &format!("{expected}\n\nThe log agrees..."));
+}
+
+#[test]
+fn fitting() {
+    run_examples(include_str!("../../docs/fitting.md"));
 }

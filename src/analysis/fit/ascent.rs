@@ -29,6 +29,14 @@ struct Secant {
     fall: Vec<f64>,
 }
 
+/// Where a search along a direction ends.
+struct Footing {
+    /// Relative to the step that was proposed.
+    length: f64,
+    point: Vec<f64>,
+    slope: Option<Slope>,
+}
+
 impl Climber {
     pub fn new(surface: &Surface, point: Vec<f64>) -> Result<Climber, Setback> {
         const FIRST_SPREAD: f64 = 0.05;
@@ -59,14 +67,17 @@ impl Climber {
             if rise / 2.0 < aim {
                 return Ok(true);
             }
-            let Some((length, point)) = self.search(surface, &direction, rise) else {
+            let Some(Footing { length, point, slope }) = self.search(surface, &direction, rise) else {
                 if std::mem::take(&mut secants).is_empty() {
                     break;
                 }
                 continue;
             };
             let (step, before) = (self.on_axes(&along(&point, -1.0, &self.point)), self.slope.value);
-            self.move_to(surface, point)?;
+            match slope {
+                Some(slope) => (self.point, self.slope) = (point, slope),
+                None => self.move_to(surface, point)?,
+            }
             self.steps += 1;
             if self.slope.value - before > FAR_GAIN {
                 secants.clear();
@@ -133,26 +144,35 @@ impl Climber {
         self.axes.iter().map(|&axis| surface.coordinates.axes[axis].scale.stride(self.point[axis]))
     }
 
-    /// A higher point in a direction along which the surface begins to `rise`, and the length of the step.
-    fn search(&self, surface: &Surface, direction: &[f64], rise: f64) -> Option<(f64, Vec<f64>)> {
+    /// A higher point in a direction along which the surface begins to `rise`.
+    fn search(&self, surface: &Surface, direction: &[f64], rise: f64) -> Option<Footing> {
         const MOST_RETREATS: usize = 10;
         let strides = direction.iter().zip(self.strides(surface)).map(|(step, stride)| step.abs() / stride);
         let longest = LONGEST_STEP / strides.fold(0.0, f64::max);
-        let gain_at = |length: f64| surface.value(&self.reach(surface, length, direction)) - self.slope.value;
-        let mut length = longest.min(1.0);
-        for retreats in 0..MOST_RETREATS {
-            let mut gain = gain_at(length);
+        let reach = |length: f64| self.reach(surface, length, direction);
+        let gain_at = |length: f64| surface.value(&reach(length)) - self.slope.value;
+        let proposed = longest.min(1.0);
+        // Near the top the first try is nearly always taken, so a cheap slope comes with its value.
+        let is_eager = rise < 2.0 * FAR_GAIN && self.axes.iter().all(|&axis| !surface.is_rough[axis]);
+        let slope = is_eager
+            .then(|| surface.slope(&reach(proposed), &self.axes, &self.slope.spreads()).ok())
+            .flatten();
+        let mut length = proposed;
+        let mut gain = slope.as_ref().map_or_else(|| gain_at(length), |slope| slope.value - self.slope.value);
+        while gain > 0.8 * length * rise && 2.5 * length <= longest {
+            match gain_at(2.5 * length) {
+                further if further > gain => (length, gain) = (2.5 * length, further),
+                _ => break,
+            }
+        }
+        for _ in 0..MOST_RETREATS {
             if gain > 1e-3 * length * rise {
-                while retreats == 0 && gain > 0.8 * length * rise && 2.5 * length <= longest {
-                    match gain_at(2.5 * length) {
-                        further if further > gain => (length, gain) = (2.5 * length, further),
-                        _ => break,
-                    }
-                }
-                return Some((length / longest.min(1.0), self.reach(surface, length, direction)));
+                let slope = slope.filter(|_| length == proposed);
+                return Some(Footing { length: length / proposed, point: reach(length), slope });
             }
             // The top of the parabola through what is known.
             length *= (0.5 / (1.0 - gain / (length * rise))).clamp(0.2, 0.5);
+            gain = gain_at(length);
         }
         None
     }

@@ -2,7 +2,7 @@
 //!
 //! Every point of it respects the params' bounds and lets the probabilities of each choice sum to 1.
 
-use crate::expr::{Expr, Leaf, Scope};
+use crate::expr::{Binary, Expr, Leaf, Scope};
 use crate::net::{Distribution, Net, ParamId, Timing};
 
 /// An axis for each param that is free to move.
@@ -211,17 +211,31 @@ fn choices(net: &Net) -> Vec<Vec<&Expr>> {
             Distribution::Case(arms) => laws.extend(arms.iter().map(|arm| &arm.1)),
             Distribution::Mixture(parts) => {
                 let weights: Vec<&Expr> = parts.iter().map(|part| &part.1).collect();
-                let scope = Scope { params: &net.param_values(), ..Scope::default() };
-                let is_constant = |weight: &&Expr| !weight.reads(&|leaf| !matches!(leaf, Leaf::Param(_)));
-                let sums_to_one = weights.iter().all(is_constant)
-                    && (weights.iter().map(|weight| weight.eval(&scope)).sum::<f64>() - 1.0).abs() < 1e-9;
-                choices.extend(sums_to_one.then_some(weights));
+                choices.extend(sums_to_one(&weights, net).then_some(weights));
                 laws.extend(parts.iter().map(|part| &part.0));
             }
             Distribution::Family(..) | Distribution::Histogram { .. } => {}
         }
     }
-    choices
+    choices.into_iter().map(|choice| unscaled(&choice, net).unwrap_or(choice)).collect()
+}
+
+/// The probabilities of a choice without an `else` are divided by their sum. This gives them as they were
+/// written, if several are params and that sum is 1.
+fn unscaled<'n>(choice: &[&'n Expr], net: &Net) -> Option<Vec<&'n Expr>> {
+    let written = |probability: &&'n Expr| match probability {
+        Expr::Binary(Binary::Div, parts) => Some(&parts[0]),
+        _ => None,
+    };
+    let written: Vec<&Expr> = choice.iter().map(written).collect::<Option<_>>()?;
+    let params = written.iter().filter(|part| matches!(part, Expr::Leaf(Leaf::Param(_)))).count();
+    (params > 1 && sums_to_one(&written, net)).then_some(written)
+}
+
+fn sums_to_one(parts: &[&Expr], net: &Net) -> bool {
+    let scope = Scope { params: &net.param_values(), ..Scope::default() };
+    parts.iter().all(|part| !part.reads(&|leaf| !matches!(leaf, Leaf::Param(_))))
+        && (parts.iter().map(|part| part.eval(&scope)).sum::<f64>() - 1.0).abs() < 1e-4
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 //! A clock gives a path one factor, when its life ends: the density of its age if it fires, and the chance
 //! of lasting that long if it is interrupted or the trace is over.
 
-use super::score::add;
+use super::score::{NEGLIGIBLE, add, weighty};
 use super::terms::{Nudged, Nudges, Slopes, Terms};
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
@@ -13,10 +13,8 @@ use crate::net::{Race, Timing, TransitionId};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-/// A path with less posterior mass than this is passed over.
-const NEGLIGIBLE: f64 = 1e-12;
 /// On a grid ages recur, so this many of their slopes are remembered.
-const MOST_REMEMBERED: usize = 1 << 14;
+const MOST_REMEMBERED: usize = 3000;
 
 pub struct Lifetimes<'a> {
     model: &'a Model,
@@ -89,17 +87,17 @@ impl<'a> Lifetimes<'a> {
         if self.inputs != view.inputs {
             (self.inputs, self.fates) = (view.inputs.to_vec(), Vec::new());
         }
-        let lattice = view.lattice;
-        for &node in view.live {
+        let (lattice, mut known_fates) = (view.lattice, std::mem::take(&mut self.fates));
+        for node in weighty(view) {
             for link in lattice.links_into(node as usize) {
                 let mass = view.mass[node as usize] * link.share;
                 let Some(id) = link.label.moved().filter(|_| mass > NEGLIGIBLE) else { continue };
-                self.fates.resize(self.fates.len().max(id as usize + 1), None);
-                let fates = self.fates[id as usize].take().unwrap_or_else(|| {
+                known_fates.resize(known_fates.len().max(id as usize + 1), None);
+                let fates = known_fates[id as usize].get_or_insert_with(|| {
                     let moved = view.catalog.get(id);
                     self.fates_in(terms, view.catalog.marking(moved.from), Some(moved))
                 });
-                for &(clock, fate) in &fates {
+                for &(clock, fate) in fates.iter() {
                     let lane = self.clocks[clock].lane;
                     let mark = lattice.clock(link.from as usize, lane);
                     if fate != Fate::MayEnd || mark != lattice.clock(node as usize, lane) {
@@ -107,9 +105,9 @@ impl<'a> Lifetimes<'a> {
                         self.add((clock, fate), mark, lattice.nodes()[node as usize], mass, sums);
                     }
                 }
-                self.fates[id as usize] = Some(fates);
             }
         }
+        self.fates = known_fates;
         if view.is_latest {
             self.add_living(view, terms, lattice.exits(), 1.0, sums);
         }

@@ -174,7 +174,7 @@ impl Problem<'_> {
             self.model.net().transitions.iter().zip(self.model.lanes()).filter(|clock| clock.1.is_some());
         let fitted = clocks
             .filter(|(it, _)| matches!(&it.timing, Timing::Timed { delay, .. } if delay.reads(&is_free)));
-        if fitted.count() > 0 && self.model.lane_count() > 1 { 3 } else { 0 }
+        if self.model.lane_count() > 1 { (4 * fitted.count()).clamp(1, 16) - 1 } else { 0 }
     }
 
     /// Whether other values of the params could help. Smooth ones never make a trace possible.

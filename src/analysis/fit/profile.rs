@@ -9,7 +9,8 @@ use crate::net::{Net, ParamId};
 
 /// The curve is followed until it has fallen this far, which is past the 99% interval.
 const DEPTH: f64 = 3.5;
-const MOST_POINTS: usize = 16;
+const MOST_TRIES: usize = 40;
+const MOST_HALVINGS: usize = 6;
 
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -54,17 +55,24 @@ impl Peak<'_> {
         };
         let others: Vec<ParamId> = self.free.iter().copied().filter(|&other| other != param).collect();
         let mut values: Vec<f64> = self.estimates.iter().map(|estimate| estimate.value).collect();
-        let mut points = vec![(*value, 0.0)];
-        while let Some(&(last, fallen)) =
-            points.last().filter(|last| last.1 < DEPTH && points.len() <= MOST_POINTS)
-        {
-            position = scale.confine(position + side * step);
-            values[param] = scale.value(position);
-            if (values[param] - last) * side <= 0.0 {
+        let (mut points, mut halvings) = (vec![(*value, 0.0)], 0);
+        for _ in 0..MOST_TRIES {
+            let ((last, fallen), next) = (points[points.len() - 1], scale.confine(position + side * step));
+            let mut tried = values.clone();
+            tried[param] = scale.value(next);
+            if fallen >= DEPTH || next == position || (tried[param] - last) * side <= 0.0 {
                 break;
             }
-            let fall = self.value - self.best_with(&mut values, &others);
-            points.push((values[param], fall));
+            let fall = self.value - self.best_with(&mut tried, &others);
+            if fall.is_finite() && fall - fallen > DEPTH / 2.0 && halvings < MOST_HALVINGS {
+                (step, halvings) = (step / 2.0, halvings + 1);
+                continue;
+            }
+            // On the unconstrained scale, a long stretch next to a bound is as good as the bound itself.
+            if fall > 0.005 || !matches!(standing, Standing::AtBound(_) | Standing::FillsChoice) {
+                points.push((tried[param], fall));
+            }
+            (position, values) = (next, tried);
             step = if fall - fallen < 0.05 { (2.0 * step).min(2.0 * scale.stride(position)) } else { step };
         }
         points

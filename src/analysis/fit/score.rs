@@ -8,11 +8,14 @@ use super::terms::{Gauges, Nudged, Nudges, Slopes, Terms};
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{Engine, Forward};
+use crate::engine::{Engine, Forward, Lattice};
 use crate::ir::{Model, MoveId};
 use crate::net::{Start, Timing};
 use crate::trace::{Opening, Row};
 use foldhash::HashMap;
+
+/// A path with less posterior mass than this is passed over.
+pub const NEGLIGIBLE: f64 = 1e-9;
 
 /// Takes a row, and what it adds to the slope along each axis.
 pub type Sink<'s> = dyn FnMut(usize, &[f64]) + 's;
@@ -28,6 +31,8 @@ pub struct Scorer<'a> {
     moves: Tally,
     arrivals: Tally,
     slopes: Vec<f64>,
+    /// Memory that one pass leaves to the next.
+    pub spare_lattices: Vec<Lattice>,
 }
 
 /// The terms that have been worked out under the current inputs.
@@ -64,6 +69,7 @@ impl<'a> Scorer<'a> {
             moves: Tally::default(),
             arrivals: Tally::default(),
             slopes: vec![0.0; nudges.axes],
+            spare_lattices: Vec::new(),
         }
     }
 
@@ -171,7 +177,7 @@ impl<'a> Scorer<'a> {
 
     fn count(&mut self, view: &View) {
         let nodes = view.lattice.nodes();
-        for &node in view.live {
+        for node in weighty(view) {
             for link in view.lattice.links_into(node as usize) {
                 let mass = view.mass[node as usize] * link.share;
                 self.dwells.add(nodes[link.from as usize].state, mass * link.dwell);
@@ -233,6 +239,11 @@ impl<'a> Scorer<'a> {
             *initial = None;
         }
     }
+}
+
+/// The nodes whose links are worth counting.
+pub fn weighty<'v>(view: &'v View) -> impl Iterator<Item = u32> + 'v {
+    view.live.iter().copied().filter(|&node| view.mass[node as usize] > NEGLIGIBLE)
 }
 
 pub fn add(sums: &mut [f64], weight: f64, slopes: impl Iterator<Item = (usize, f64)>) {

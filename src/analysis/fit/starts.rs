@@ -34,12 +34,20 @@ impl Problem<'_> {
         self.race(&hasty, restarts, seed).or_else(|_| self.race(&careful, restarts, seed))
     }
 
+    /// Restarts come in waves. Every other one keeps half of what the best climb so far has found.
     fn race(&self, settings: &Settings, restarts: usize, seed: u64) -> Result<(Vec<f64>, usize), Setback> {
         const CLEARLY_HIGHER: f64 = 1.0;
+        const WAVE: usize = 4;
+        const REACH: f64 = 1.4;
         let ((sample, origins), origin) = (sample(self.traces), self.coordinates.origin());
-        let climb = |start: usize| {
+        let climb = |start: usize, leader: Option<&Climber>| {
             let mut random = Random::new(seed, start as u64);
-            let from = if start == 0 { origin.clone() } else { self.scatter(&origin, 1.0, &mut random) };
+            let mut from = self.scatter(&origin, if start == 0 { 0.0 } else { REACH }, &mut random);
+            let kept = leader.filter(|_| start % 2 == 1).map_or(&[][..], |leader| &leader.point);
+            from.iter_mut()
+                .zip(kept)
+                .filter(|_| random.uniform() < 0.5)
+                .for_each(|(from, kept)| *from = *kept);
             let (surface, point) = self.foothold(&sample, settings, from, &mut random)?;
             let mut climber = Climber::new(&surface, point)?;
             climber.climb(&surface, AIM, None)?;
@@ -49,14 +57,19 @@ impl Problem<'_> {
             }
             Ok(climber)
         };
-        let mut climbs: Vec<Result<Climber, Setback>> = (0..=restarts).into_par_iter().map(climb).collect();
-        let steps = climbs.iter().flatten().map(|climber| climber.steps).sum();
         let height =
-            |climb: &Result<Climber, _>| climb.as_ref().map_or(f64::NEG_INFINITY, |it| it.slope.value);
-        let higher = |best: usize, next: usize| {
-            if height(&climbs[next]) > height(&climbs[best]) + CLEARLY_HIGHER { next } else { best }
-        };
-        match climbs.swap_remove((1..=restarts).fold(0, higher)) {
+            |climb: &Result<Climber, Setback>| climb.as_ref().map_or(f64::NEG_INFINITY, |it| it.slope.value);
+        let (mut best, mut steps): (Option<Result<Climber, Setback>>, _) = (None, 0);
+        for wave in (0..=restarts).collect::<Vec<_>>().chunks(WAVE) {
+            let leader = best.as_ref().and_then(|best| best.as_ref().ok());
+            for next in wave.par_iter().map(|&start| climb(start, leader)).collect::<Vec<_>>() {
+                steps += next.as_ref().map_or(0, |climber| climber.steps);
+                if best.as_ref().is_none_or(|best| height(&next) > height(best) + CLEARLY_HIGHER) {
+                    best = Some(next);
+                }
+            }
+        }
+        match best.expect("the model's own values are always tried") {
             Ok(climber) => Ok((climber.point, steps)),
             Err(setback) => Err(Setback { trace: setback.trace.map(|trace| origins[trace]), ..setback }),
         }

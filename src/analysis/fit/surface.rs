@@ -21,6 +21,8 @@ use rayon::prelude::*;
 const PARTS: usize = 256;
 /// The passes are shared out in this many batches, whatever the number of threads.
 const BATCHES: usize = 16;
+/// The lattices of a pass that takes less work than this are kept rather than made again.
+const LITTLE_WORK: u64 = 20_000;
 
 #[derive(Clone)]
 pub struct Surface<'a> {
@@ -206,7 +208,7 @@ impl<'a> Surface<'a> {
         pass: &Pass,
         job: &mut Job,
         engine: &mut dyn Engine,
-        scorer: Option<&mut Scorer>,
+        mut scorer: Option<&mut Scorer>,
         table: &mut Table,
     ) -> Result<(), Failure> {
         job.launch.grid = pass.grid;
@@ -215,8 +217,12 @@ impl<'a> Surface<'a> {
         let mut forward = job.begin(engine, job.launch.grid.fineness)?;
         forward.shares = Some(Vec::with_capacity(job.rows.len()));
         let mut budget = u64::MAX;
-        if scorer.is_some() {
+        if let Some(scorer) = &mut scorer {
             forward.keep_checkpoints();
+            if pass.work < LITTLE_WORK {
+                forward.lattices = std::mem::take(&mut scorer.spare_lattices);
+                forward.lattices.resize_with(forward.lattices.len().max(job.rows.len()), Default::default);
+            }
             // A pass that shows each firing cannot leap over stiff rates, so differences may cost less.
             if job.method == Method::Markov {
                 budget = (4 * table.width as u64 * pass.work).max(5000 * job.rows.len() as u64);
@@ -236,7 +242,9 @@ impl<'a> Surface<'a> {
         scorer.score(job, engine, &forward, &mut |row, slopes| {
             let cells = &mut table.cells[start_of(row) + 1..];
             cells.iter_mut().zip(slopes).for_each(|(cell, slope)| *cell += pass.weight * slope);
-        })
+        })?;
+        scorer.spare_lattices = forward.lattices;
+        Ok(())
     }
 }
 

@@ -1,12 +1,14 @@
 //! `vss run`
 
 use crate::analysis::Sensing;
+use crate::analysis::adequacy::Adequacy;
 use crate::cli::error::Result;
 use crate::cli::job::{SharedOptions, Subject};
 use crate::cli::model::Loaded;
 use crate::cli::output::PageOption;
-use crate::report::Answer;
 use crate::report::html::{self, Story};
+use crate::report::{Answer, Format};
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  vss run tester.vss tester.csv --report tester.html")]
@@ -29,7 +31,12 @@ impl Args {
         if let Some(page) = page {
             page.put(self.page_text(&job.loaded, &answers)?)?;
         }
-        job.deliver(&answers, |report, _| report.sensings(&answers))
+        // CSV has a line for each trace, and no place for a judgement of them all.
+        let judged = answers.iter().filter(|answer| answer.result.is_ok() && job.format != Format::Csv);
+        let judged: Vec<_> = judged.map(|answer| answer.trace).collect();
+        let adequacy =
+            Adequacy::judge(&job.loaded.model, &judged, &self.options.engine.settings(&Arc::default()));
+        job.deliver(&answers, |report, _| report.sensings(&answers, &adequacy))
     }
 
     fn page_text(&self, loaded: &Loaded, answers: &[Answer<Sensing>]) -> Result<String> {

@@ -56,7 +56,7 @@ impl<const N: usize> Express<N> {
     fn show_clocks(&self, setting: &Setting<N>, lattice: &mut Lattice) {
         if setting.launch.clocks {
             let keys = self.front.iter().map(|&(station, _)| self.stations.key(station));
-            show_clocks(lattice, setting.lanes, keys, |age| self.births[usize::from(age) - 1]);
+            show_clocks(lattice, setting.lanes, keys, self.births.iter().copied());
         }
     }
 

@@ -236,7 +236,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     pub(super) fn show_clocks(&mut self) {
         if let Some(lattice) = self.lattice.as_mut().filter(|_| self.setting.launch.clocks) {
             let keys = self.buffers.front.proxels.iter().map(|proxel| proxel.key);
-            super::show_clocks(lattice, self.setting.lanes, keys, |id| self.present.marks.get(id));
+            let marks = (1..self.present.marks.count()).map(|id| self.present.marks.get(id as u16));
+            super::show_clocks(lattice, self.setting.lanes, keys, marks);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Writing a sealed layer into the lattice.
 
-use super::{Inflow, Key, Lane, Mark, MarkId, Weight};
+use super::{Inflow, Key, Lane, Mark, Weight};
 use crate::engine::{Lattice, Link, Node};
 
 #[derive(Default)]
@@ -53,13 +53,13 @@ impl Recorder {
     }
 }
 
-/// Gives the latest nodes the clocks of their keys.
+/// Gives the latest nodes the clocks of their keys, whose lanes count `marks` from 1.
 pub fn show_clocks<const N: usize>(
     lattice: &mut Lattice,
     lanes: usize,
     keys: impl Iterator<Item = Key<N>>,
-    mark: impl Fn(MarkId) -> Mark,
+    marks: impl Iterator<Item = Mark>,
 ) {
     let ids = keys.flat_map(|key| (0..lanes).map(move |lane| key.get(Lane::new(lane))));
-    lattice.push_clocks(lanes, ids.map(|id| (id > 0).then(|| mark(id))));
+    lattice.push_clocks(lanes, ids, marks);
 }
