@@ -2,7 +2,7 @@
 
 use super::refine::{Draft, FINENESSES};
 use super::start::{KnownLongRun, LONGEST_REFINED_START};
-use crate::engine::{Engine, Failure, Forward, Grid, Launch, Method, Settings, Tracked, base_step};
+use crate::engine::{Engine, Failure, Forward, Grid, Launch, Method, Settings, Tracked, base_step, delays};
 use crate::ir::Model;
 use crate::trace::{Opening, Rows};
 use std::cell::RefCell;
@@ -51,6 +51,9 @@ impl<'m> Analyst<'m> {
                 .step
                 .unwrap_or_else(|| base_step(self.model, &launch.inputs, mean_gap(rows), blind));
             launch.grid = Grid { base, fineness: 1 };
+            let is_unbounded =
+                delays(self.model, &launch.inputs).any(|(_, delay)| delay.ln_density(0.0) == f64::INFINITY);
+            launch.has_unbounded_density = is_unbounded;
         } else if method == Method::Hybrid {
             launch.grid.base = f64::INFINITY;
         }

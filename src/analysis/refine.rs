@@ -17,6 +17,7 @@ pub struct Draft<T> {
     start: Start,
     /// Whether its errors fall evenly enough to extrapolate. Those of the hybrid engine do not.
     is_regular: bool,
+    has_unbounded_density: bool,
     rows: usize,
     parts: Vec<f64>,
     /// Whatever is to be extrapolated.
@@ -45,6 +46,7 @@ impl<T> Draft<T> {
             score: forward.score(),
             start: forward.start,
             is_regular: forward.launch().grid.base.is_finite(),
+            has_unbounded_density: forward.launch().has_unbounded_density,
             rows: shares.len(),
             parts,
             numbers,
@@ -83,7 +85,7 @@ impl<T> Estimate<T> {
         let (log_likelihood, whole_error) = extrapolate(&drafts, |draft| draft.score.log_likelihood);
         let part_errors =
             (0..finest.parts.len()).map(|part| extrapolate(&drafts, |draft| draft.parts[part]).1);
-        let whole_error = whole_error * slowness(&drafts);
+        let whole_error = (whole_error * slowness(&drafts)).max(least_error(&drafts));
         let grid_error = (0.6 * part_errors.fold(0.0, f64::hypot)).max(whole_error);
         let own_error = match &drafts[..] {
             [.., coarser, finest] if finest.score.thinned => {
@@ -127,6 +129,21 @@ impl<T> Estimate<T> {
         FINENESSES
             .into_iter()
             .find(|&fineness| fineness > finest.fineness && !is_enough && !is_noise && !is_spent)
+    }
+}
+
+/// Errors of opposite sign can cancel on the last three grids. But no error falls faster than the fourth power of
+/// the step, and that from a density without bound falls so slowly that nothing cancels for long.
+fn least_error<T>(drafts: &[Draft<T>]) -> f64 {
+    match drafts {
+        [.., coarse, middle, fine] if fine.has_unbounded_density => {
+            2.0 * [coarse, middle]
+                .map(|draft| (fine.log_likelihood() - draft.log_likelihood()).abs())
+                .iter()
+                .sum::<f64>()
+        }
+        [earlier @ .., fine] if fine.is_regular => extrapolate(earlier, Draft::log_likelihood).1 / 6.0,
+        _ => 0.0,
     }
 }
 
@@ -201,7 +218,7 @@ impl<'m> Analyst<'m> {
             }
         }
         // Grids can share an error that no comparison of them shows, but only one far below the tolerance.
-        let unseen = if job.is_refined() { allowed_error / 100.0 } else { 0.0 };
+        let unseen = if job.is_refined() { allowed_error / 20.0 } else { 0.0 };
         estimate.evaluation.error =
             estimate.evaluation.error.max(unseen) + pilot.map_or(0.0, |pilot| pilot.error);
         Ok(estimate)

@@ -28,7 +28,7 @@ pub use hybrid::{Thread, Trail};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use proxels::{ClockLaw, Mark};
-pub use silent::{SAMPLED_FIRING_PATHS, base_step};
+pub use silent::{SAMPLED_FIRING_PATHS, base_step, delays};
 use std::any::Any;
 use std::sync::Arc;
 pub use steady::{LongRun, lacks_long_run};
@@ -57,6 +57,8 @@ pub struct Launch {
     /// The inputs' values at time 0.
     pub inputs: Vec<f64>,
     pub grid: Grid,
+    /// Whether a delay's density has no bound, so that grids converge slowly.
+    pub has_unbounded_density: bool,
     /// Whether lattices must show each firing, and not only the states at the rows.
     pub firings: bool,
     /// Whether a sample of them will do where rates are stiff.
@@ -78,6 +80,7 @@ impl Default for Launch {
             opening: Opening::AtZero,
             inputs: Vec::new(),
             grid,
+            has_unbounded_density: false,
             firings: false,
             samples_firings: true,
             clocks: false,

@@ -56,7 +56,7 @@ fn readme() {
     let [model, command, printed] = [0, 1, 2].map(|index| blocks[index].split_once('\n').unwrap().1);
     let line = command.strip_prefix("cargo run --release -- ").unwrap().replace("examples/", "");
     let (folder, expected) = (Folder::new(), printed.replace("examples/", ""));
-    check(&folder, &line, &format!("{expected}..."));
+    check(&folder, &line, &expected);
     check(folder.write("tester.vss", model), &line, &format!("{expected}\n\nThe log agrees..."));
 }
 

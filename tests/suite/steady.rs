@@ -23,11 +23,20 @@ fn clockwork_is_averaged_over_its_cycle() {
     let model = model(
         "place day = 1, night  initial steady
         transition dusk: day -> night after fixed(7)
-        transition dawn: night -> day after fixed(17)
-        sensor days = count(dawn)",
+        transition dawn: night -> day after fixed(17)",
     );
     let timeline = analyst(&model).predict(&Trace::default(), 10.0, Some(5.0)).unwrap().timeline;
     (0..3).for_each(|line| assert_close(timeline.places(line)[0], 7.0 / 24.0, 1e-3));
+}
+
+#[test]
+fn delays_with_a_common_divisor_do_not_blur() {
+    let model = model(
+        "place day = 1, night  initial steady
+        transition dusk: day -> night after fixed(6)
+        transition dawn: night -> day after fixed(18)
+        sensor days = count(dawn)",
+    );
     let days = analyst(&model).predict(&Trace::default(), 240.0, None).unwrap().readings.remove(0);
     assert_close(days.mean, 10.0, 1e-6);
     assert_close(days.sd, 0.0, 1e-3);
