@@ -57,7 +57,7 @@ fn readme() {
     let line = command.strip_prefix("cargo run --release -- ").unwrap().replace("examples/", "");
     let (folder, expected) = (Folder::new(), printed.replace("examples/", ""));
     check(&folder, &line, &expected);
-    check(folder.write("tester.vss", model), &line, &format!("{expected}\n\nThe log agrees..."));
+    check(folder.write("tester.vss", model), &line, &expected);
 }
 
 #[test]
