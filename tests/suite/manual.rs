@@ -31,6 +31,16 @@ fn check(folder: &Folder, line: &str, expected: &str) {
 }
 
 #[test]
+fn tutorial() {
+    run_examples(include_str!("../../docs/tutorial.md"));
+}
+
+#[test]
+fn results() {
+    run_examples(include_str!("../../docs/results.md"));
+}
+
+#[test]
 fn commands() {
     run_examples(include_str!("../../docs/commands.md"));
 }
