@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 pub struct Settings {
     /// The error of the log-likelihood to aim for, per row.
     pub tolerance: Option<f64>,
-    /// In bytes.
+    /// What one engine plans to stay within, in bytes. An analysis on a grid runs two at once.
     pub max_memory: usize,
     /// The engine of a more general class than the model needs.
     pub engine: Option<Class>,

@@ -19,8 +19,6 @@ pub struct Census {
     pub disabled: Vec<bool>,
     /// For each transition: whether it can fire without a symbol from it or the immediates after it.
     pub silent: Vec<bool>,
-    /// For each transition: whether it can fire with one.
-    pub emitting: Vec<bool>,
     /// For each place that is part of the state, the most tokens that it held.
     pub most_tokens: Vec<u32>,
     /// Whether in some state nothing can fire without a symbol.
@@ -41,8 +39,7 @@ impl Census {
         let mut census = Census {
             fired: unseen.clone(),
             disabled: unseen.clone(),
-            silent: unseen.clone(),
-            emitting: unseen,
+            silent: unseen,
             most_tokens: vec![0; net.places.len()],
             ..Census::default()
         };
@@ -78,7 +75,6 @@ impl Census {
                 self.note(space, edge, queue);
                 self.note_interruptions(edge, &running, clock.transition);
                 self.silent[clock.transition] |= edge.emitted.is_none();
-                self.emitting[clock.transition] |= edge.emitted.is_some();
                 self.edges.push((state, edge.target, edge.emitted.is_some()));
             }
         }

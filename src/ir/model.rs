@@ -4,7 +4,7 @@ use super::lineage::Lineages;
 use super::rules::is_memoryless;
 use super::{Census, Class, Fault, Space, class, counters};
 use crate::expr::{Expr, Leaf};
-use crate::net::{Measure, Net, Race, Timing, Transition, TransitionId};
+use crate::net::{Measure, Net, Race, Timing, Transition};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -129,14 +129,6 @@ impl Model {
 
     pub fn lane_count(&self) -> usize {
         self.lanes().iter().flatten().max().map_or(0, |lane| lane + 1)
-    }
-
-    /// Whether a firing of the timed transition can write a row, itself or through the immediates after it.
-    pub fn may_emit(&self, transition: TransitionId) -> bool {
-        let (census, transitions) = (&self.survey.census, &self.net.transitions);
-        let emits =
-            |transition: &Transition| transition.emissions.iter().any(|emission| emission.symbol.is_some());
-        emits(&transitions[transition]) || census.emitting[transition]
     }
 
     /// Whether a `race age` clock may be interrupted.

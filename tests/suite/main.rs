@@ -21,6 +21,7 @@ mod manual;
 mod mistakes;
 mod models;
 mod oracle;
+mod resolution;
 mod silent;
 mod simulate;
 mod steady;

@@ -7,7 +7,7 @@ use super::score::{NEGLIGIBLE, add, weighty};
 use super::terms::{Nudged, Nudges, Slopes, Terms};
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{ClockLaw, Mark, Method, Node};
+use crate::engine::{ClockLaw, Mark, Node};
 use crate::ir::{Model, Move};
 use crate::net::{Race, Timing, TransitionId};
 use foldhash::HashMap;
@@ -70,8 +70,7 @@ impl<'a> Lifetimes<'a> {
         let cell = if job.method.has_grid() { job.launch.grid.base } else { 0.0 };
         for clock in &mut self.clocks {
             let Timing::Timed { delay, .. } = &net.transitions[clock.transition].timing else { continue };
-            let emits = job.method == Method::Conversive || self.model.may_emit(clock.transition);
-            let blur = net.resolution.filter(|_| emits).unwrap_or(0.0);
+            let blur = net.resolution.unwrap_or(0.0);
             clock.laws = Some(terms.nudged(delay, &vec![0; net.places.len()], |delay, scope| {
                 Some(ClockLaw::new(delay.delay(scope).ok()?, blur, cell))
             }));

@@ -151,7 +151,7 @@ impl Event<'_> {
             return Ok(());
         }
         let (survival, hazard) = ln_hazard(law, mark, self.since, self.until);
-        if clock.fires && (hazard == f64::INFINITY || law.atom_due(mark, self.until).is_some()) {
+        if clock.fires && (hazard == f64::INFINITY || law.atom_due(mark, law.stamp(self.until)).is_some()) {
             return Err(Pass::<N, W>::needs_resolution(setting.model.net(), transition));
         }
         (entry.survival, entry.hazard) = (W::from_ln(survival), W::from_ln(hazard));

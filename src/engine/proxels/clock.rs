@@ -6,7 +6,7 @@ use crate::law::{Delay, ln_add};
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClockLaw {
     pub delay: Delay,
-    /// The width to which the time of its firing is rounded.
+    /// The width to which stamps are rounded.
     pub blur: f64,
     /// The ages at which the survival function is not smooth on the scale of a cell.
     pub features: Vec<f64>,
@@ -16,6 +16,15 @@ pub struct ClockLaw {
     rule: &'static [(f64, f64)],
 }
 
+/// A time that is known only to within `blur`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct When {
+    pub time: f64,
+    pub blur: f64,
+}
+
+/// A `fixed` delay that ends just between two stamps may be rounded to either, so their windows overlap.
+const OVERLAP: f64 = 1.0 + 1e-10;
 const MIDPOINT: &[(f64, f64)] = &[(0.0, 1.0)];
 const GAUSS: &[(f64, f64)] = &[
     (-0.906_179_845_938_664, 0.118_463_442_528_094_54),
@@ -37,8 +46,10 @@ impl ClockLaw {
         }
         features.sort_by(f64::total_cmp);
         features.dedup();
-        // On a grid, the midpoint rule's error cancels part of that from rounding times to cells.
-        let rule = if is_narrow || (blur > 0.0 && cell == 0.0) { GAUSS } else { MIDPOINT };
+        // On a grid, the midpoint rule's error cancels part of that from rounding times to cells. But it
+        // overlooks the spread that coarse stamps add.
+        let shows_stamps = blur > 0.0 && (cell == 0.0 || 20.0 * blur > delay.width());
+        let rule = if is_narrow || shows_stamps { GAUSS } else { MIDPOINT };
         ClockLaw { delay, blur, features, is_narrow, rule }
     }
 
@@ -47,17 +58,23 @@ impl ClockLaw {
         matches!(self.delay.atoms(), [(_, 1.0)]).then(|| self.delay.atoms()[0].0)
     }
 
-    /// Whether its `fixed` parts end at known instants.
+    /// The time of a row.
     #[inline]
-    pub fn is_punctual(&self, mark: Mark) -> bool {
-        !self.delay.atoms().is_empty() && mark.spread == 0.0 && self.blur == 0.0
+    pub fn stamp(&self, time: f64) -> When {
+        When { time, blur: self.blur }
     }
 
-    /// The position among the `fixed` parts of the one that ends at this time, give or take rounding.
-    pub fn atom_due(&self, mark: Mark, time: f64) -> Option<usize> {
+    /// Whether the clock started at a known instant or at a stamp, and not somewhere in a cell.
+    pub fn is_pinned(&self, mark: Mark) -> bool {
+        mark.spread == 0.0 || mark.spread == self.blur
+    }
+
+    /// The position among the `fixed` parts of the one that ends at this very time, give or take rounding.
+    #[inline]
+    pub fn atom_due(&self, mark: Mark, When { time, blur }: When) -> Option<usize> {
         let slack = 1e-13 * time.abs().max(mark.at.abs());
         let due = |atom: &(f64, f64)| (time - mark.at - atom.0).abs() <= slack;
-        self.delay.atoms().iter().position(due).filter(|_| self.is_punctual(mark))
+        self.delay.atoms().iter().position(due).filter(|_| mark.spread == 0.0 && blur == 0.0)
     }
 
     /// The probability that a clock which has come as far as this `fixed` part ends there.
@@ -66,28 +83,41 @@ impl ClockLaw {
         mass / (mass + self.delay.ln_survival(age).exp())
     }
 
-    /// The log probability of lasting until `time`, and past a `fixed` part that ends then only if the
-    /// mark says so.
+    /// The log probability of lasting until a row at `time`.
     #[inline]
     pub fn ln_survival(&self, mark: Mark, time: f64) -> f64 {
-        match self.atom_due(mark, time) {
+        self.ln_lasting(mark, self.stamp(time))
+    }
+
+    /// The same at the start of a wait.
+    #[inline]
+    pub fn ln_survival_so_far(&self, mark: Mark, time: f64) -> f64 {
+        self.ln_lasting_so_far(mark, self.stamp(time))
+    }
+
+    /// The log probability of lasting until then, and past a `fixed` part that ends then only if the mark
+    /// says so.
+    #[inline]
+    pub fn ln_lasting(&self, mark: Mark, when: When) -> f64 {
+        match self.atom_due(mark, when) {
             Some(atom) => {
                 let (age, mass) = self.delay.atoms()[atom];
                 let pending = if mark.outlived as usize > atom { f64::NEG_INFINITY } else { mass.ln() };
                 ln_add(self.delay.ln_survival(age), pending)
             }
-            None if self.blur == 0.0 => self.smeared(time - mark.at, mark.spread),
+            None if mark.outlived > 0 && self.fixed().is_some() => f64::NEG_INFINITY,
+            None if when.blur == 0.0 => self.smeared(when.time - mark.at, mark.spread),
             None => {
-                let offsets = [-mark.spread / 2.0, mark.spread / 2.0];
-                self.average(time - mark.at, self.blur, &offsets, |age| self.smeared(age, mark.spread))
+                let (offsets, window) = ([-mark.spread / 2.0, mark.spread / 2.0], self.window(when.blur));
+                self.average(when.time - mark.at, window, &offsets, |age| self.smeared(age, mark.spread))
             }
         }
     }
 
-    /// The same at the start of a wait. A clock that has just started is sure to be running.
+    /// The same at the start of a cell. A clock that has just started is sure to be running.
     #[inline]
-    pub fn ln_survival_so_far(&self, mark: Mark, time: f64) -> f64 {
-        if mark.at == time && mark.outlived == 0 { 0.0 } else { self.ln_survival(mark, time) }
+    pub fn ln_lasting_so_far(&self, mark: Mark, when: When) -> f64 {
+        if mark.at == when.time && mark.outlived == 0 { 0.0 } else { self.ln_lasting(mark, when) }
     }
 
     /// The log survival until `time`, and the log density of firing then.
@@ -97,11 +127,12 @@ impl ClockLaw {
             let (before, after) =
                 (self.smeared(age - width / 2.0, spread), self.smeared(age + width / 2.0, spread));
             let fallen = -(after - before).exp_m1();
-            // Far on the left the survival rounds to 1, while the density still has a logarithm.
+            // Far on the left the survival rounds to 1, while the density still has a logarithm. It is read
+            // inside the range, which may just touch a bounded law.
             if fallen > 0.0 {
                 before + (fallen / width).ln()
             } else {
-                self.delay.ln_density(age + (width + spread) / 2.0)
+                self.delay.ln_density(age + 0.499 * (width + spread))
             }
         };
         match (mark.spread, self.blur) {
@@ -110,8 +141,13 @@ impl ClockLaw {
                 (_, density) => (self.ln_survival(mark, time), density),
             },
             (spread, 0.0) => (self.ln_survival(mark, time), fall(spread, 0.0)),
-            (spread, blur) => (self.ln_survival(mark, time), fall(blur, spread)),
+            (spread, blur) => (self.ln_survival(mark, time), fall(self.window(blur), spread)),
         }
+    }
+
+    #[inline]
+    fn window(&self, blur: f64) -> f64 {
+        if self.delay.atoms().is_empty() { blur } else { blur * OVERLAP }
     }
 
     #[inline]

@@ -15,7 +15,8 @@ pub struct Mark {
     pub at: f64,
     /// The true value lies anywhere in a range of this width around `at`.
     pub spread: f64,
-    /// The last `fixed` part of a mixture that the clock has outlived, counted from 1.
+    /// The last `fixed` part of its law that the clock has outlived, counted from 1. With no other part,
+    /// it is overdue.
     pub outlived: u32,
 }
 

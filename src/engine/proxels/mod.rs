@@ -21,7 +21,7 @@ mod start;
 mod thin;
 mod weight;
 
-pub use clock::ClockLaw;
+pub use clock::{ClockLaw, When};
 pub use key::{Key, Lane};
 pub use layer::{Front, Inflow, Layer, Mass, Origin, Proxel};
 pub use marks::{Mark, MarkId, Marks, Moment};

@@ -5,7 +5,7 @@ use super::record::Recorder;
 use super::seal::Beam;
 use super::{Front, Layer, Mark, Marks, Mass, Memo, Moment, Readiness, Setting, Weight};
 use crate::engine::conversive::{Curves, Hazard, ROWS_WITHOUT_CURVES};
-use crate::engine::silent::{Ladders, Odds};
+use crate::engine::silent::{Ladders, Odds, Stamps};
 use crate::engine::{Care, Lattice, Mode, Node, Step, Thinning};
 
 /// How many links the rows of a trace may follow beyond their own share.
@@ -32,6 +32,7 @@ pub struct Present {
     /// The latest time at which something may have fired for certain.
     pub last_instant: f64,
     pub last_regrid: f64,
+    pub stamps: Stamps,
     /// No less than the sum of the exponential rates in any state met lately.
     pub fastest: f64,
     /// Work that earlier rows did not need.
@@ -93,6 +94,7 @@ impl Default for Present {
             last_event: 0.0,
             last_instant: 0.0,
             last_regrid: 0.0,
+            stamps: Stamps::default(),
             fastest: 0.0,
             credit: MOST_CREDIT,
             echo: 0,

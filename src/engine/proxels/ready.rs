@@ -36,8 +36,8 @@ pub struct Ready<W> {
     pub common: W,
     /// The odds that one of them fires.
     pub odds: f64,
-    /// Whether two `fixed` clocks run.
-    pub has_twins: bool,
+    /// Whether two `fixed` clocks run, or one under a resolution.
+    pub has_clockwork: bool,
     /// Whether the stage leaves the state's proxels out.
     pub is_skipped: bool,
 }
@@ -136,6 +136,15 @@ impl<const N: usize, W: Weight> Readiness<N, W> {
         self.odds[clock] = std::mem::replace(&mut all[clock], W::ZERO);
         self.follow(ready, source, marks, layer, |flow| !flow.exceeds(W::ZERO));
         *self.odds = all;
+    }
+
+    /// Makes the hops of a state give this mark to the clocks that they start, or the moment's own again.
+    pub fn set_born(&mut self, ready: &Ready<W>, born: Option<MarkId>, lanes: usize) {
+        let born = born.unwrap_or(self.moment.born);
+        for ReadyHop { set, .. } in &mut self.hops[ready.hops.0 as usize..ready.hops.1 as usize] {
+            let started = (0..lanes).map(Lane::new).filter(|&lane| set.get(lane) > 0);
+            *set = started.fold(*set, |set, lane| set.with(lane, born));
+        }
     }
 
     /// Pours a proxel along its state's hops, but for the flows that `skip` takes.

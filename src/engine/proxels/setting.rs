@@ -1,6 +1,6 @@
 //! What an engine has worked out about its model, under the current inputs.
 
-use super::{ClockLaw, Plan};
+use super::{ClockLaw, Hop, Plan};
 use crate::diagnostic::Code;
 use crate::engine::silent::telling_lags;
 use crate::engine::{Launch, Method, Settings};
@@ -25,6 +25,7 @@ pub struct Setting<'m, const N: usize> {
     pub telling_lags: Vec<f64>,
     plans: Vec<Option<Box<Plan<N>>>>,
     planned: Vec<StateId>,
+    plan_bytes: usize,
     /// The inputs that any transition's arcs, clock or symbols depend on.
     steering_inputs: Vec<usize>,
 }
@@ -45,6 +46,7 @@ impl<'m, const N: usize> Setting<'m, N> {
             telling_lags: Vec::new(),
             plans: Vec::new(),
             planned: Vec::new(),
+            plan_bytes: 0,
             steering_inputs: (0..net.inputs.len()).filter(steers).collect(),
         }
     }
@@ -92,6 +94,7 @@ impl<'m, const N: usize> Setting<'m, N> {
     pub fn set_inputs(&mut self, inputs: &[f64]) {
         if self.is_steered_by(inputs) {
             self.planned.drain(..).for_each(|state| self.plans[state as usize] = None);
+            self.plan_bytes = 0;
         }
         self.space.set_inputs(inputs);
     }
@@ -145,10 +148,14 @@ impl<'m, const N: usize> Setting<'m, N> {
     fn make_plan(&mut self, state: StateId) -> Result<(), Fault> {
         const BYTES_PER_STATE: usize = 1024;
         let states = self.space.catalog().states();
-        if self.space.catalog().bytes() + states * BYTES_PER_STATE > self.settings.max_memory {
+        if self.space.catalog().bytes() + self.plan_bytes + states * BYTES_PER_STATE
+            > self.settings.max_memory
+        {
             return Err(self.space.explosion());
         }
         let plan = Plan::new(&self.space.expand(state)?, self.model.lanes());
+        // A stage makes a copy of each hop.
+        self.plan_bytes += 2 * plan.hops.capacity() * size_of::<Hop<N>>();
         self.plans.resize_with(self.plans.len().max(states), || None);
         self.plans[state as usize] = Some(Box::new(plan));
         self.planned.push(state);
@@ -160,12 +167,11 @@ impl<'m, const N: usize> Setting<'m, N> {
             return Ok(None);
         }
         let net = self.model.net();
-        let emits = self.methods[0] == Method::Conversive || self.model.may_emit(id);
         let has_grid =
             self.methods[0].has_grid() || self.launch.future < usize::MAX || self.launch.steady.is_some();
         let cell = if has_grid { self.launch.grid.base } else { 0.0 };
         let delay = self.space.delay(id, &vec![0; net.places.len()])?;
-        Ok(Some(ClockLaw::new(delay, if emits { self.resolution } else { 0.0 }, cell)))
+        Ok(Some(ClockLaw::new(delay, self.resolution, cell)))
     }
 }
 

@@ -3,9 +3,10 @@
 //! A firing is placed in the middle of the cell, and others may follow it there, each *round* with what is
 //! left of the clocks' chances. Over all rounds a clock that does not fire keeps exactly its survival.
 
-use super::{Ladders, twins};
+use super::{Ladders, clockwork};
 use crate::engine::proxels::{
-    Buffers, ClockLaw, Cut, Mark, MarkId, Memo, Moment, Origin, Pass, Readiness, Ready, Setting, Slot, Weight,
+    Buffers, ClockLaw, Cut, Mark, MarkId, Memo, Moment, Origin, Pass, Readiness, Ready, Setting, Slot,
+    Weight, When,
 };
 use crate::engine::{Label, Node};
 use crate::ir::{Fault, StateId};
@@ -24,7 +25,7 @@ pub struct Odds<W> {
     /// The chance that it fires, over `lead`.
     fire: W,
     /// The mark and the end of the cell that `chances` are for.
-    known: Option<(Mark, f64)>,
+    known: Option<(Mark, When)>,
     /// Those of outlasting the whole cell, and of firing in it.
     chances: (W, W),
     /// The log survival at the end of that cell, if it was worked out.
@@ -33,8 +34,10 @@ pub struct Odds<W> {
 
 struct Round {
     number: u32,
-    start: f64,
-    end: f64,
+    start: When,
+    end: When,
+    /// How long the cell is for an exponential clock.
+    exposed: f64,
     middle: Moment,
     blind: bool,
     /// Whether the idle proxels have been parked.
@@ -46,7 +49,9 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     pub(super) fn cross_cell(&mut self, end: f64, share: f64, has_parked: bool) -> Result<bool, Fault> {
         let start = self.present.now;
         let node = Node { time: (start + end) / 2.0, spread: end - start, ..Node::default() };
-        let middle = self.middle(node.time, node.spread);
+        let stamps = self.present.stamps;
+        let (from, to, exposed) = (stamps.when(start), stamps.when(end), stamps.pace * node.spread);
+        let middle = self.middle(node.time, stamps.spread_of(start, end));
         let least = if self.is_grouped() {
             W::ZERO
         } else {
@@ -57,7 +62,10 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             .open(self.lattice.is_some(), self.buffers.front.proxels.len() * 5 / 4);
         for number in 0.. {
             let skips_idle = has_parked && number == 0;
-            self.race(&Round { number, start, end, middle, blind: self.mode.blind, skips_idle }, least)?;
+            self.race(
+                &Round { number, start: from, end: to, exposed, middle, blind: self.mode.blind, skips_idle },
+                least,
+            )?;
             if number == MOST_ROUNDS {
                 let unfinished = self.buffers.layers[Slot::Next as usize].proxels().iter();
                 self.ledger.dropped += unfinished.map(|proxel| proxel.mass.full.to_f64()).sum::<f64>();
@@ -82,7 +90,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         readiness.open(round.middle);
         memo.fit(marks);
         next.open(self.lattice.is_some(), front.proxels.len());
-        let dwell = (round.end - round.start) / if round.number == 0 { 1.0 } else { 2.0 };
+        let dwell = (round.end.time - round.start.time) / if round.number == 0 { 1.0 } else { 2.0 };
         let (stage, mut dropped) = (readiness.stage, 0.0);
         for (node, proxel) in front.iter() {
             let ready = match readiness.get(proxel.key.state()) {
@@ -96,7 +104,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             let (clocks, odds) = readiness.clocks(&ready);
             for (position, (clock, odds)) in clocks.iter().zip(odds).enumerate() {
                 let mark = proxel.key.get(clock.lane);
-                if ready.has_twins && twins::must_wait(position, clocks, proxel.key, setting, marks) {
+                if ready.has_clockwork && clockwork::must_wait(position, clocks, proxel.key, setting, marks) {
                     *odds = W::ZERO;
                     continue;
                 }
@@ -117,8 +125,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 dropped += if is_slight { flow.to_f64() } else { 0.0 };
                 is_slight
             };
-            if ready.has_twins {
-                twins::follow(readiness, &ready, (node, firing), setting, marks, next);
+            if ready.has_clockwork {
+                clockwork::follow(readiness, &ready, (node, firing), setting, marks, next);
             }
             readiness.follow(&ready, (node, firing), marks, next, skip);
         }
@@ -147,9 +155,8 @@ impl Round {
         // The exponential clocks race as one. Its mean survival until a firing is what is left for the next round.
         let mean_survival =
             |exposure: f64| if exposure > 0.0 { -(-exposure).exp_m1() / exposure } else { 1.0 };
-        let exposure =
-            (0..self.number).fold(plan.rate * (self.end - self.start), |left, _| -mean_survival(left).ln());
-        let dwell = if self.number == 0 { (self.end - self.start) / 2.0 } else { 0.0 };
+        let exposure = (0..self.number).fold(plan.rate * self.exposed, |left, _| -mean_survival(left).ln());
+        let dwell = if self.number == 0 { (self.end.time - self.start.time) / 2.0 } else { 0.0 };
         for hop in plan.hops.iter().filter(|hop| self.blind || hop.emitted.is_none()) {
             let factor =
                 if hop.clock == plan.clocks.len() { hop.factor / plan.rate * exposure } else { hop.factor };
@@ -157,8 +164,8 @@ impl Round {
         }
         let mut ready = Ready::new(W::from_ln(-exposure), W::new(mean_survival(exposure)));
         ready.odds = exposure;
-        ready.has_twins =
-            plan.clocks.iter().filter(|clock| setting.law(clock.0).fixed().is_some()).count() > 1;
+        let fixed = plan.clocks.iter().filter(|clock| setting.law(clock.0).fixed().is_some()).count();
+        ready.has_clockwork = fixed > usize::from(setting.resolution == 0.0);
         Ok(readiness.finish(state, ready))
     }
 
@@ -174,7 +181,7 @@ impl Round {
         let (law, is_newborn) = (setting.law(transition), id == self.middle.born);
         if entry.known != Some((mark, self.end)) {
             (entry.chances, entry.ln_survival) =
-                match ladders.chances(transition, law, mark, (self.start, self.end), self.middle.lattice) {
+                match ladders.chances(transition, law, mark, [self.start, self.end], self.middle.lattice) {
                     Some((stay, fire)) => ((W::new(stay), W::new(fire)), None),
                     None => self.chances(entry, law, mark, is_newborn),
                 };
@@ -198,14 +205,15 @@ impl Round {
     ) -> ((W, W), Option<f64>) {
         let before = match entry.ln_survival {
             _ if is_newborn => 0.0,
-            Some(known) if entry.known == Some((mark, self.start)) && mark.at != self.start => known,
-            _ => law.ln_survival_so_far(mark, self.start),
+            Some(known) if entry.known == Some((mark, self.start)) && mark.at != self.start.time => known,
+            _ => law.ln_lasting_so_far(mark, self.start),
         };
-        let after = law.ln_survival(mark, self.end);
+        let after = law.ln_lasting(mark, self.end);
         let ln_stay = if after.is_finite() { (after - before).min(0.0) } else { f64::NEG_INFINITY };
         let fire = if ln_stay == 0.0 && !W::UNDERFLOWS {
             // Far on the left the survival rounds to 1, while the density still has a logarithm.
-            W::from_ln(law.delay.ln_density(self.middle.time - mark.at)) * W::new(self.end - self.start)
+            W::from_ln(law.delay.ln_density(self.middle.time - mark.at))
+                * W::new(self.end.time - self.start.time)
         } else {
             W::new(-ln_stay.exp_m1())
         };

@@ -12,8 +12,9 @@ const MOST_CELLS: u64 = 20_000_000;
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Lets silent transitions fire until the row.
     pub fn wait_in_cells(&mut self, row: Row) -> Result<(), Failure> {
-        self.regrid(self.end_of_wait(row))?;
-        let mut lot = self.open_lot(self.end_of_wait(row));
+        let until = self.set_stamps(row);
+        self.regrid(until)?;
+        let mut lot = self.open_lot(until);
         let front_arrived = self.cross_pieces(&mut lot, row)?;
         if !self.close_lot(&lot, front_arrived) {
             return Ok(());
@@ -76,13 +77,6 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         ends.take_while(move |&end| end < cut - 1e-6 * width).filter(move |&end| end > start).chain([cut])
     }
 
-    /// Two events with one rounded stamp still leave time for silent firings between them.
-    pub(super) fn end_of_wait(&self, row: Row) -> f64 {
-        let is_tie = row.symbol.is_some() && self.present.rows > 0 && row.time <= self.present.now;
-        let latest = row.time + self.setting.resolution / 2.0;
-        if is_tie { (self.present.now + latest) / 2.0 } else { row.time }
-    }
-
     /// The next time at which a cell must end.
     fn next_cut(&mut self, end: f64, is_event: bool) -> Result<f64, Fault> {
         /// A histogram's many edges are left to the averaging.
@@ -105,11 +99,17 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             for (position, &(transition, lane)) in plan.clocks.iter().enumerate() {
                 let (law, mark) =
                     (self.setting.law(transition), self.present.marks.get(proxel.key.get(lane)));
-                if mark.spread > 0.0 || law.features.is_empty() {
+                if !law.is_pinned(mark) || law.features.is_empty() {
                     continue;
                 }
-                law.delay.atoms().iter().for_each(|atom| cut_at(mark.at + atom.0));
-                if law.features.len() <= MOST_FEATURES && is_hidden(position) {
+                let (is_exact, is_hidden, reach) =
+                    (mark.spread == 0.0, is_hidden(position), mark.spread / 2.0);
+                for (delay, _) in law.delay.atoms().iter().filter(|_| is_exact || is_hidden) {
+                    let due = mark.at + delay;
+                    let edges = self.present.stamps.edges_near(due, reach);
+                    edges.chain([due - reach, due + reach]).for_each(&mut cut_at);
+                }
+                if is_exact && is_hidden && law.features.len() <= MOST_FEATURES {
                     law.features.iter().for_each(|feature| cut_at(mark.at + feature));
                 }
             }

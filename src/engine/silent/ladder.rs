@@ -2,7 +2,7 @@
 //!
 //! Cells are laid from the last event, so most ages are whole multiples of half a cell and recur from row to row.
 
-use crate::engine::proxels::{ClockLaw, Mark};
+use crate::engine::proxels::{ClockLaw, Mark, When};
 use crate::net::TransitionId;
 
 const MOST_RUNGS: f64 = 1e6;
@@ -12,17 +12,21 @@ const MOST_RUNGS: f64 = 1e6;
 pub struct Ladders(Vec<Vec<Option<(f64, f64)>>>);
 
 impl Ladders {
-    /// `None` unless the mark and the span from `start` to `end` lie on the grid, and both chances are
-    /// far from underflow.
+    /// `None` unless the mark and the span from `start` to `end` lie on the grid, away from rounded stamps,
+    /// and both chances are far from underflow.
     #[inline]
     pub fn chances(
         &mut self,
         transition: TransitionId,
         law: &ClockLaw,
         mark: Mark,
-        (start, end): (f64, f64),
+        [start, end]: [When; 2],
         cell: f64,
     ) -> Option<(f64, f64)> {
+        if start.blur + end.blur > 0.0 || mark.outlived > 0 {
+            return None;
+        }
+        let (start, end) = (start.time, end.time);
         let position = 2.0 * (start - mark.at) / cell;
         let rung = (position + 0.5) as usize;
         let misfit =
@@ -38,8 +42,9 @@ impl Ladders {
             ladder.resize(rung + 1, None);
         }
         let chances = *ladder[rung].get_or_insert_with(|| {
-            let ln_survival =
-                |halves: usize| law.ln_survival(Mark::new(0.0, cell), halves as f64 * cell / 2.0);
+            let ln_survival = |halves: usize| {
+                law.ln_lasting(Mark::new(0.0, cell), When { time: halves as f64 * cell / 2.0, blur: 0.0 })
+            };
             match (ln_survival(rung), ln_survival(rung + 2)) {
                 (_, f64::NEG_INFINITY) => (0.0, 1.0),
                 (before, after) if after - before < -600.0 => (f64::NAN, f64::NAN),

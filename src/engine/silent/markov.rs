@@ -18,7 +18,7 @@ const HEADROOM: f64 = 1.1;
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Lets silent transitions fire until the row.
     pub fn wait_in_jumps(&mut self, row: Row) -> Result<(), Failure> {
-        let end = self.end_of_wait(row);
+        let end = self.end_of_wait(self.present.now, row);
         while self.present.now < end {
             let span = end - self.present.now;
             let rate = (HEADROOM * self.present.fastest).max(0.25 / span);

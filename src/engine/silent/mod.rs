@@ -5,6 +5,7 @@
 
 mod bridge;
 mod cell;
+mod clockwork;
 mod grid;
 mod ladder;
 mod markov;
@@ -12,11 +13,12 @@ mod matrix;
 mod park;
 mod punctual;
 mod regrid;
+mod stamps;
 mod step;
 mod stiff;
-mod twins;
 
 pub use bridge::PATHS as SAMPLED_FIRING_PATHS;
 pub use cell::Odds;
 pub use ladder::Ladders;
+pub use stamps::Stamps;
 pub use step::{base_step, delays, telling_lags};

@@ -33,7 +33,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     /// Returns whether it has parked the idle proxels, which the next cell must then leave out.
     pub(super) fn park(&mut self, lot: &mut Lot<W>) -> Result<bool, Fault> {
-        let (scale, now) = (self.scale_since(lot), self.present.now);
+        let (scale, now, stamps) = (self.scale_since(lot), self.present.now, self.present.stamps);
         let Buffers { front, layers: [.., parked], readiness, survivals, .. } = &mut *self.buffers;
         if !lot.is_open || parked.flows() > MOST_PARKED {
             return Ok(false);
@@ -52,7 +52,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 plan.clocks
                     .iter()
                     .for_each(|&(clock, lane)| readiness.add_clock(clock, lane, survivals.offset(clock)));
-                readiness.finish(state, Ready::new(W::from_ln(-plan.rate * (lot.until - now)), W::ONE))
+                let exposure = plan.rate * stamps.pace * (lot.until - now);
+                readiness.finish(state, Ready::new(W::from_ln(-exposure), W::ONE))
             });
             let mut stay = ready.stay;
             for clock in readiness.clocks(&ready).0 {
@@ -61,7 +62,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 if entry.0 != stage {
                     let (law, mark) =
                         (self.setting.law(clock.transition as usize), self.present.marks.get(id));
-                    let ln_stay = law.ln_survival(mark, lot.until) - law.ln_survival_so_far(mark, now);
+                    let ln_stay =
+                        law.ln_survival(mark, lot.until) - law.ln_lasting_so_far(mark, stamps.when(now));
                     *entry = (stage, if ln_stay.is_finite() { W::from_ln(ln_stay) } else { W::ZERO });
                 }
                 stay = stay * entry.1;

@@ -19,7 +19,9 @@ struct Due {
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Fires those that are due now, one at a time in the order of writing. Returns whether any proxel is left.
     pub(super) fn fire_punctual(&mut self, row: Row) -> Result<bool, Fault> {
-        if self.setting.laws().all(|law| law.delay.atoms().is_empty()) {
+        if self.setting.laws().all(|law| law.delay.atoms().is_empty())
+            || self.present.stamps.leave_doubt(self.present.now)
+        {
             return Ok(true);
         }
         for round in 0.. {
@@ -44,7 +46,10 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         Ok(self.setting.plan(key.state()).clocks.iter().enumerate().find_map(
             |(position, &(transition, lane))| {
                 let mark = self.present.marks.get(key.get(lane));
-                let atom = self.setting.law(transition).atom_due(mark, self.present.now)?;
+                let atom = self
+                    .setting
+                    .law(transition)
+                    .atom_due(mark, self.present.stamps.when(self.present.now))?;
                 (mark.outlived as usize <= atom).then_some(Due { position, transition, atom })
             },
         ))

@@ -23,8 +23,16 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             let lanes: smallvec::SmallVec<[Lane; 8]> =
                 self.setting.plan(proxel.key.state()).clocks.iter().map(|clock| clock.1).collect();
             parts.push((proxel.key, proxel.mass));
-            (0..lanes.len())
-                .for_each(|first| split(&mut parts, &lanes[first..], now, cell, &mut self.present.marks));
+            (0..lanes.len()).for_each(|first| {
+                split(
+                    &mut parts,
+                    &lanes[first..],
+                    now,
+                    cell,
+                    self.setting.resolution,
+                    &mut self.present.marks,
+                )
+            });
             parts.drain(..).for_each(|(key, mass)| {
                 layer.add(key, mass, Origin { node, label: Label::WAIT, dwell: 0.0 })
             });
@@ -42,12 +50,17 @@ fn split<const N: usize, W: Weight>(
     lanes: &[Lane],
     now: f64,
     cell: f64,
+    resolution: f64,
     marks: &mut Marks,
 ) {
     let id = parts[0].0.get(lanes[0]);
     let mark = marks.get(id);
     let below = (mark.at / cell).floor();
-    if mark.spread == 0.0 || mark.spread > cell / 2.0 || (below + 1.5) * cell > now {
+    if mark.spread == 0.0
+        || mark.spread == resolution
+        || mark.spread > cell / 2.0
+        || (below + 1.5) * cell > now
+    {
         return;
     }
     let above = mark.at / cell - below;
