@@ -1,5 +1,6 @@
 //! Which transitions are enabled, and when the timed ones are due.
 
+use super::parts::leaves;
 use super::{Fault, Walk};
 use crate::diagnostic::Code;
 use crate::expr::Leaf;
@@ -91,6 +92,17 @@ impl<'a> Clocks<'a> {
         self.delays.iter().flatten().map(Delay::mean).filter(|mean| mean.is_finite()).fold(0.0, f64::max)
     }
 
+    /// The longest mean among these transitions' delays that age, or zero.
+    pub fn slowest_aging(&self, part: &[TransitionId], walk: &Walk) -> f64 {
+        let is_timed = |&&id: &&TransitionId| matches!(self.net.transitions[id].timing, Timing::Timed { .. });
+        let delays = part.iter().filter(is_timed).filter_map(|&id| self.delay(id, walk).ok());
+        delays.filter(|delay| delay.rate().is_none()).map(|delay| delay.mean()).fold(0.0, f64::max)
+    }
+
+    pub fn postpone(&mut self, part: &[TransitionId], time: f64) {
+        part.iter().for_each(|&id| self.due[id] += time);
+    }
+
     pub fn clear(&mut self) {
         (0..self.due.len()).for_each(|transition| self.stop(transition));
     }
@@ -175,14 +187,4 @@ impl<'a> Clocks<'a> {
             (None, _) => Err(walk.fault(Code::Value, name.span, format!("`{name}` has no clock"))),
         }
     }
-}
-
-/// What decides whether a transition is enabled, and how fast it is.
-fn leaves(transition: &Transition) -> Vec<Leaf> {
-    let mut leaves: Vec<Leaf> = transition.takes.iter().map(|&(place, _)| Leaf::Place(place)).collect();
-    transition.condition().for_each_leaf(&mut |leaf| leaves.push(leaf));
-    if let Timing::Timed { delay, .. } = &transition.timing {
-        delay.exprs().iter().for_each(|expr| expr.for_each_leaf(&mut |leaf| leaves.push(leaf)));
-    }
-    leaves
 }

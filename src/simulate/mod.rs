@@ -3,6 +3,7 @@
 //! It reads the net directly and shares nothing with the state space, so it can check the engines.
 
 mod clocks;
+mod parts;
 mod sampler;
 mod tally;
 mod walk;

@@ -1,6 +1,7 @@
 //! Drawing one path after another.
 
 use super::clocks::{Clocks, is_by};
+use super::parts::{independent_parts, places_read, vars_matter};
 use super::{Fault, Firing, Plan, Sample, Walk, Witness};
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
 use crate::expr::{Expr, Scope};
@@ -152,8 +153,9 @@ impl<'a> Simulator<'a> {
     /// Runs until the start is forgotten, and makes a random later instant time 0.
     fn warm_up(&mut self, span: Span) -> Result<(), Fault> {
         self.rows_left = usize::MAX;
+        let (fresh, accounts) = (self.walk.state().marking.to_vec(), self.walk.state().vars.to_vec());
         self.settle(false, &mut Nobody)?;
-        let long_enough = WARM_UP_DELAYS * self.clocks.slowest();
+        let long_enough = self.stagger() + WARM_UP_DELAYS * self.clocks.slowest();
         for events in 0..WARM_UP_FIRINGS.end {
             if events >= WARM_UP_FIRINGS.start && self.walk.now() >= long_enough {
                 break;
@@ -169,10 +171,28 @@ impl<'a> Simulator<'a> {
         let start = self.walk.now() * (1.0 + self.random.uniform());
         self.run_until(start, &mut Nobody)?;
         let state = self.walk.state();
-        let (marking, vars, inputs) = (state.marking.to_vec(), state.vars.to_vec(), state.inputs.to_vec());
+        let (mut marking, inputs) = (state.marking.to_vec(), state.inputs.to_vec());
+        // What only counts has no long run, and counts from time 0.
+        let vars = if vars_matter(self.net) { state.vars.to_vec() } else { accounts };
+        let counters = places_read(self.net).into_iter().enumerate().filter(|(_, is_read)| !is_read);
+        counters.for_each(|(place, _)| marking[place] = fresh[place]);
         self.walk.begin(0.0, &marking, &vars, &inputs);
         self.clocks.rebase(start);
         Ok(())
+    }
+
+    /// Holds up each independent part for a time of its own, since clockwork that starts together would stay
+    /// in step for ever. Returns the longest of these times.
+    fn stagger(&mut self) -> f64 {
+        let parts = independent_parts(self.net);
+        let hold_up = |part: &Vec<TransitionId>| {
+            let reach = WARM_UP_DELAYS / 2.0 * self.clocks.slowest_aging(part, &self.walk);
+            // The sum of two draws is much more even over a cycle than one.
+            let time = reach * (self.random.uniform() + self.random.uniform());
+            self.clocks.postpone(part, time);
+            time
+        };
+        parts.iter().map(hold_up).fold(0.0, f64::max)
     }
 
     fn run_until(&mut self, stop: f64, witness: &mut impl Witness) -> Result<(), Fault> {

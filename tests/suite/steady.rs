@@ -1,6 +1,7 @@
 //! Logs that start in mid-operation.
 
 use crate::engines::{analyst, assert_close, assert_honest, log, model, simulate};
+use vss::analysis::{Analyst, Settings};
 use vss::net::Start;
 use vss::simulate::Plan;
 use vss::trace::{Opening, Row, Trace};
@@ -71,25 +72,59 @@ fn a_net_without_a_long_run_starts_fresh_or_says_why_not() {
 }
 
 #[test]
-fn windows_of_a_long_log_are_calibrated_from_their_first_row() {
-    const WINDOWS: usize = 300;
+fn simulated_clockwork_parts_are_out_of_step_and_count_from_zero() {
+    const RUNS: u64 = 200;
     let model = model(
+        "place a = 1, b, c = 1, d, cycles  var cost = 3  initial steady
+        transition ab: a -> b after fixed(5)  transition ba: b -> a + cycles after fixed(5) do cost += 1
+        transition cd: c -> d after fixed(5)  transition dc: d -> c after fixed(5)",
+    );
+    let plan = Plan { until: Some(10.0), ..Plan::default() };
+    let ends: Vec<_> = (0..RUNS).map(|seed| simulate(&model, plan, seed).1.states.remove(0)).collect();
+    let both = ends.iter().filter(|(marking, _)| marking[0] == 1 && marking[2] == 1).count();
+    assert_close(both as f64 / RUNS as f64, 0.25, 0.09);
+    assert!(ends.iter().all(|(marking, vars)| marking[4] == 1 && vars[0] == 4.0));
+}
+
+#[test]
+fn windows_of_a_long_log_are_calibrated_from_their_first_row() {
+    assert_calibrated_windows(
         "symbol Item  place fast = 1, slow
         transition tire: fast -> slow after weibull(scale: 12, shape: 3)
         transition rest: slow -> fast after uniform(4, 8)
         transition make after exponential(rate: 0.3 + fast) emit Item",
     );
+    assert_calibrated_windows(
+        "symbol Item  place fast = 1, slow
+        transition hurry: fast -> { slow: 0.3, fast: else } after normal(4, 1) emit Item
+        transition dawdle: slow -> { fast: 0.2, slow: else } after normal(6, 1.5) emit Item
+        transition other after gamma(shape: 6, scale: 1.5) emit Item",
+    );
+}
+
+/// At each of a window's first rows, the first place holds its token as often as `smooth` says, both where
+/// it says that this is likely and where it does not.
+fn assert_calibrated_windows(text: &str) {
+    const WINDOWS: usize = 300;
+    let model = model(text);
     let (long, sample) = simulate(&model, Plan { events: Some(WINDOWS * 40), ..Plan::default() }, 1);
-    let (mut analyst, mut surplus, mut variance) = (analyst(&model), [0.0; 2], [0.0; 2]);
+    let mut analyst = Analyst::new(&model, &Settings { tolerance: Some(1e-2), ..Settings::default() });
+    let mut outcomes = [(); 3].map(|()| Vec::new());
     for first in (20..WINDOWS * 40).step_by(40) {
         let mut window = Trace { opening: Opening::AtFirstRow, rows: long.rows.empty(), ..Trace::default() };
         let rows = (first..first + 5).map(|index| long.rows.get(index));
         rows.for_each(|row| window.rows.push(Row { time: row.time - long.rows.times()[first], ..row }));
         let timeline = analyst.smooth(&window, None).unwrap();
         assert_eq!(timeline.evaluation.start, Start::Steady);
-        let (chance, truth) = (timeline.places(0)[0], f64::from(sample.states[first].0[0]));
-        surplus[usize::from(chance > 0.9)] += truth - chance;
-        variance[usize::from(chance > 0.9)] += chance * (1.0 - chance);
+        for (row, outcomes) in outcomes.iter_mut().enumerate() {
+            outcomes.push((timeline.places(row)[0], f64::from(sample.states[first + row].0[0])));
+        }
     }
-    (0..2).for_each(|half| assert_close(surplus[half], 0.0, 3.0 * variance[half].sqrt()));
+    for outcomes in &mut outcomes {
+        outcomes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for half in outcomes.chunks(WINDOWS / 2) {
+            let variance: f64 = half.iter().map(|(chance, _)| chance * (1.0 - chance)).sum();
+            assert_close(half.iter().map(|(chance, truth)| truth - chance).sum(), 0.0, 3.0 * variance.sqrt());
+        }
+    }
 }
