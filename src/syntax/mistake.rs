@@ -182,6 +182,11 @@ impl<'t> Builder<'t> {
         let span = mistake.span;
         let (found, kind) = failure.found.map_or(("", TokenKind::Mark), |found| (found.text, found.kind));
         let last = failure.before.last().map_or("", |last| last.text);
+        let rest = &self.text[span.end..];
+        if kind == TokenKind::Word && (rest.starts_with('\'') || rest.starts_with("/dt")) {
+            return mistake
+                .help("give a derivative where the var is declared, as in `var x = 70 rate -0.1 * x`");
+        }
         if let Some(meant) = failure.meant_word(found) {
             return mistake.help(format!("write `{}`", meant.trim_end())).edit(span, meant);
         }

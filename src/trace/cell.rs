@@ -122,6 +122,11 @@ pub fn is_missing(cell: &[u8]) -> bool {
     ["", "NA", "N/A", "#N/A", "NaN", "null"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// As instruments show that they have no reading.
+pub fn is_dashes(cell: &[u8]) -> bool {
+    String::from_utf8_lossy(cell).chars().all(|c| matches!(c, '-' | '–' | '—'))
+}
+
 /// Whether the cell is `text` but for case and spacing, or the same number written another way.
 pub fn says(cell: &[u8], text: &str) -> bool {
     let is_numeric = text.starts_with(|c: char| c.is_ascii_digit() || c == '-');

@@ -55,6 +55,10 @@ impl Fault {
         self
     }
 
+    pub fn help_if_none(self, help: &str) -> Fault {
+        if self.0.help.is_none() { self.help(help) } else { self }
+    }
+
     /// Sets the line, unless it has one.
     pub fn at(mut self, line: u32) -> Fault {
         if self.0.line == 0 {

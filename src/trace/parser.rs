@@ -262,8 +262,8 @@ impl Column {
         }
         let value = match self.numbers.read(cell, line) {
             Ok(value) => value,
-            Err(_) if cell::is_missing(cell) => return Ok(f64::NAN),
-            Err(fault) => f64::from(cell::truth(cell).ok_or(fault)?),
+            Err(_) if cell::is_missing(cell) || cell::is_dashes(cell) => return Ok(f64::NAN),
+            Err(fault) => f64::from(cell::truth(cell).ok_or_else(|| fault.help_if_none(SKIP_ROWS))?),
         };
         match self.kind {
             CellKind::Int if value.fract() != 0.0 => {

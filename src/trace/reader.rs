@@ -238,6 +238,10 @@ impl<'a> Stream<'a> {
         if self.parser.header.symbol.is_some() && self.net.columns.is_empty() && !self.has_symbols {
             self.notes.push((0, "no row has a symbol, so the log says that nothing happened".into()));
         }
+        if !self.net.has_events() && self.net.columns.is_empty() {
+            self.notes
+                .push((0, "the model has no `emit` and no `observe`, so the log is no evidence".into()));
+        }
         if self.net.reads_calendar() && matches!(self.parser.moments.notation(), Notation::Number) {
             self.notes
                 .push((0, "the times are numbers, so `hour` and `weekday` take 0 as Monday, 00:00".into()));

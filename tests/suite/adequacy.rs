@@ -41,7 +41,7 @@ fn checks(text: &str, factors: [f64; 4], seed: u64) -> Vec<Check> {
 
 #[test]
 fn a_right_model_has_even_p_values() {
-    for text in [CONVERSIVE, SILENT, HYBRID] {
+    for text in [CONVERSIVE, &format!("resolution 0.5 {CONVERSIVE}"), SILENT, HYBRID] {
         let all: Vec<Vec<Check>> = (0..40).map(|seed| checks(text, [1.0; 4], seed)).collect();
         assert!(all.iter().filter(|checks| checks.iter().any(|check| check.fails)).count() <= 2, "{text}");
         for aspect in 0..4 {

@@ -43,6 +43,17 @@ fn gzip(text: &str) -> Vec<u8> {
 }
 
 #[test]
+fn dashes_are_no_reading_and_other_text_is_refused_with_a_way_out() {
+    let model = "observe level ~ normal(0, 1)";
+    let levels = trace(model, "time,level\n1,---\n2,-\n3,-1\n");
+    assert_eq!(
+        levels.rows.iter().map(|row| row.measurements[0].is_nan()).collect::<Vec<_>>(),
+        [true, true, false]
+    );
+    assert!(complaint(model, "time,level\n1,ERR\n").contains("where"));
+}
+
+#[test]
 fn every_dialect_gives_the_same_rows() {
     let plain = "time,symbol\n1.5,Ok\n20.25,Defect\n";
     let mut files: Vec<Vec<u8>> = [

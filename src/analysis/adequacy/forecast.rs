@@ -57,6 +57,7 @@ impl Analyst<'_> {
             emitted: net.emitted(),
             blank: vec![f64::NAN; net.columns.len()],
             inputs: &job.launch.inputs,
+            since: 0.0,
             random: Random::new(0, stream),
             forecasts: Forecasts::default(),
         };
@@ -72,7 +73,7 @@ impl Analyst<'_> {
                 }
             }
             forward.push(&mut *engine, row, None)?;
-            prober.inputs = row.inputs;
+            (prober.inputs, prober.since) = (row.inputs, row.time);
         }
         self.return_engine(engine, false);
         Ok(Forecasts { shares: forward.shares.take().unwrap_or_default(), ..prober.forecasts })
@@ -84,8 +85,9 @@ struct Prober<'a> {
     net: &'a Net,
     emitted: Vec<SymbolId>,
     blank: Vec<f64>,
-    /// Those before the row.
+    /// The inputs and the time of the row before.
     inputs: &'a [f64],
+    since: f64,
     random: Random,
     forecasts: Forecasts,
 }
@@ -97,13 +99,20 @@ impl Prober<'_> {
         if self.emitted.is_empty() {
             return;
         }
+        let unrounded = self.unrounded(row.time);
         let quiet = Row { symbol: None, measurements: &self.blank, inputs: self.inputs, ..row };
         let ln_weight = |engine: &mut dyn Engine, row| {
             engine.step(row, MODE, None).map_or(f64::NEG_INFINITY, |step| step.ln_weight)
         };
-        let (came, ln_quiet) =
-            (row.symbol.filter(|symbol| self.emitted.contains(symbol)), ln_weight(engine, quiet));
-        self.forecasts.waits.push((-ln_quiet.min(0.0), came.is_some()));
+        let came = row.symbol.filter(|symbol| self.emitted.contains(symbol));
+        let ln_unrounded = unrounded.filter(|_| came.is_some()).map(|time| {
+            let before = engine.save();
+            let ln_quiet = ln_weight(engine, Row { time, ..quiet });
+            engine.restore(&before);
+            ln_quiet
+        });
+        let ln_quiet = ln_weight(engine, quiet);
+        self.forecasts.waits.push((-ln_unrounded.unwrap_or(ln_quiet).min(0.0), came.is_some()));
         let Some(came) = came.filter(|_| self.emitted.len() > 1 && ln_quiet.is_finite()) else { return };
         let (waited, mut chances) = (engine.save(), vec![0.0; self.net.symbols.len()]);
         for &symbol in &self.emitted {
@@ -114,6 +123,13 @@ impl Prober<'_> {
         if total.is_normal() {
             self.forecasts.symbols.push((came, chances.iter().map(|chance| chance / total).collect()));
         }
+    }
+
+    /// A random time behind a rounded stamp. The stamps themselves would give waits only a few levels.
+    fn unrounded(&mut self, stamp: f64) -> Option<f64> {
+        let half = self.net.resolution? / 2.0;
+        let earliest = self.since.max(stamp - half);
+        Some(earliest + self.random.uniform() * (stamp + half - earliest))
     }
 
     /// Each cell is forecast from the row's event, but not from its other cells.
