@@ -5,7 +5,7 @@ use super::{Drawing, Node, Shape, Tip};
 impl Drawing {
     pub fn dot(&self) -> String {
         let mut text =
-            String::from("digraph {\n  rankdir=LR\n  forcelabels=true\n  nodesep=0.6\n  ranksep=0.9\n");
+            String::from("digraph {\n  rankdir=LR\n  fontname=sans\n  nodesep=0.3\n  ranksep=0.4\n");
         text += "  node [fontname=sans fontsize=11]\n  edge [fontname=sans fontsize=10]\n";
         for (group, name) in self.groups.iter().enumerate() {
             text += &format!(
@@ -21,12 +21,13 @@ impl Drawing {
                 Tip::Circle => "odot",
                 Tip::Plain => "none",
             };
-            text += &format!(
-                "  n{} -> n{} [arrowhead={head} label={}]\n",
-                edge.from,
-                edge.to,
-                quoted(&[&edge.label])
-            );
+            let (from, to, label) = (edge.from, edge.to, quoted(&[&edge.label]));
+            // Graphviz ranks along edges, so those that lead back are written the other way round.
+            text += &if self.nodes[from].column < self.nodes[to].column {
+                format!("  n{from} -> n{to} [arrowhead={head} label={label}]\n")
+            } else {
+                format!("  n{to} -> n{from} [dir=back arrowtail={head} label={label}]\n")
+            };
         }
         text + "}\n"
     }
@@ -42,23 +43,24 @@ impl Drawing {
 
 fn statements(id: usize, node: &Node) -> Vec<String> {
     let (inside, caption) = (quoted(&[&node.inside]), quoted(&node.caption));
-    let attributes = match node.shape {
-        Shape::Place => format!("shape=circle label={inside} xlabel={caption}"),
-        Shape::Timed => format!("shape=box width=0.2 label=\"\" xlabel={caption}"),
-        Shape::Immediate => {
-            format!("shape=box width=0.05 style=filled fillcolor=black label=\"\" xlabel={caption}")
-        }
-        Shape::State => format!("shape=ellipse label={inside}"),
-        Shape::Waypoint => format!("shape=plain label={caption}"),
+    // The label of an unframed cluster gets room of its own, which an `xlabel` does not.
+    let captioned = |attributes: &str| {
+        format!(
+            "subgraph cluster_n{id} {{ peripheries=0 margin=4 fontsize=11 label={caption} n{id} [{attributes}] }}"
+        )
+    };
+    let shape = match node.shape {
+        Shape::Place => captioned(&format!("shape=circle label={inside}")),
+        Shape::Timed => captioned("shape=box width=0.2 label=\"\""),
+        Shape::Immediate => captioned("shape=box width=0.05 style=filled fillcolor=black label=\"\""),
+        Shape::State => format!("n{id} [shape=ellipse label={inside}]"),
+        Shape::Waypoint => format!("n{id} [shape=plain label={caption}]"),
     };
     let emission = [
         format!("e{id} [shape=plain label={}]", quoted(&node.emits)),
         format!("n{id} -> e{id} [style=dashed]"),
     ];
-    [format!("n{id} [{attributes}]")]
-        .into_iter()
-        .chain(emission.into_iter().filter(|_| !node.emits.is_empty()))
-        .collect()
+    [shape].into_iter().chain(emission.into_iter().filter(|_| !node.emits.is_empty())).collect()
 }
 
 fn quoted(lines: &[impl AsRef<str>]) -> String {

@@ -1,6 +1,6 @@
 //! A state space as a drawing.
 
-use super::{Drawing, Edge, Node, Shape, Tip, few, shortened};
+use super::{Drawing, Edge, Node, Shape, Tip, few};
 use crate::ir::{ListedEdge, Listing};
 use crate::net::number_text;
 
@@ -12,11 +12,8 @@ impl Drawing {
     pub fn of_states(listing: &Listing) -> Option<Drawing> {
         let edges: usize = listing.markings.iter().map(|state| state.edges.len()).sum();
         listing.states.filter(|&states| states <= Drawing::MOST_STATES && edges <= super::MOST_NODES)?;
-        let node = |marking: &str| Node {
-            shape: Shape::State,
-            inside: shortened(marking.to_owned()),
-            ..Node::default()
-        };
+        let node =
+            |marking: &str| Node { shape: Shape::State, inside: marking.to_owned(), ..Node::default() };
         let mut drawing = Drawing {
             nodes: listing.markings.iter().map(|state| node(&state.marking)).collect(),
             ..Drawing::default()
