@@ -32,6 +32,10 @@ impl<'m> Analyst<'m> {
         Analyst { model, settings: settings.clone(), idle: Default::default(), long_run: RefCell::default() }
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     pub(super) fn job<'a>(&self, rows: &'a Rows, opening: Opening, future: usize) -> Job<'a> {
         let blind = future < rows.len();
         let mut method = Method::choose(self.model, &self.settings, blind);

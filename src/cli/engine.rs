@@ -1,9 +1,11 @@
 //! The options of the engines, and an analysis of many traces on all cores.
 
 use super::error::{Error, Result};
+use super::memory::{self, Limit};
 use super::model::Loaded;
 use super::progress::Progress;
 use super::times::positive;
+use crate::analysis::adequacy::Adequacy;
 use crate::analysis::{Analyst, Failure, Settings};
 use crate::ir::Class;
 use crate::report::{Answer, Message};
@@ -26,9 +28,8 @@ pub struct EngineOptions {
     /// The error to aim for in the log-likelihood, per row [default: by the model's class]
     #[arg(long, value_name = "ERROR", value_parser = positive)]
     tolerance: Option<f64>,
-    /// The most memory that the analysis of one trace may take, such as 500MB or 4GB
-    #[arg(long, value_name = "SIZE", value_parser = bytes)]
-    max_memory: Option<usize>,
+    #[arg(from_global)]
+    max_memory: Option<Limit>,
     /// Use a more general engine than the model needs
     #[arg(long, help_heading = METHOD, value_parser = class())]
     engine: Option<Class>,
@@ -52,13 +53,14 @@ pub fn start_threads(jobs: Option<u16>) -> Result {
 impl EngineOptions {
     /// Call this before anything runs in parallel.
     pub fn start_threads(&self) -> Result {
-        start_threads(self.jobs)
+        let fitting = |limit: Limit| limit.most_threads().min(memory::cores()) as u16;
+        start_threads(self.jobs.or(self.max_memory.map(fitting)))
     }
 
     /// `rows_done` counts the rows that analyses with these settings pass.
     pub fn settings(&self, rows_done: &Arc<AtomicU64>) -> Settings {
         let EngineOptions { tolerance, engine, step, beam, exact, .. } = *self;
-        let max_memory = self.max_memory.unwrap_or(Settings::default().max_memory);
+        let max_memory = self.max_memory.map_or(Settings::default().max_memory, Limit::share);
         Settings { tolerance, max_memory, engine, step, beam, exact, progress: Some(rows_done.clone()) }
     }
 
@@ -72,7 +74,13 @@ impl EngineOptions {
         self.analyse_each(loaded, traces, |analyst, index| analysis(analyst, &traces[index]))
     }
 
-    /// The same for an analysis that takes a trace's index.
+    /// The goodness of fit on the traces that are possible.
+    pub fn judge<'t, T>(&self, loaded: &Loaded, answers: &[Answer<'t, T>]) -> Adequacy<'t> {
+        let possible: Vec<_> = answers.iter().filter(|it| it.result.is_ok()).map(|it| it.trace).collect();
+        Adequacy::judge(&loaded.model, &possible, &self.settings(&Arc::default()))
+    }
+
+    /// Like [`analyse`](EngineOptions::analyse), for an analysis that takes a trace's index.
     pub fn analyse_each<'t, T: Send>(
         &self,
         loaded: &Loaded,
@@ -119,16 +127,6 @@ pub fn stop(loaded: &Loaded, trace: &Trace, failure: Failure) -> Error {
         }
         Failure::Fault(fault) => loaded.fault_on(trace, &fault),
     }
-}
-
-fn bytes(text: &str) -> std::result::Result<usize, &'static str> {
-    let text = text.to_ascii_uppercase();
-    let sized = text.trim_end_matches('B').trim_end_matches('I');
-    let units = [('K', 1e3), ('M', 1e6), ('G', 1e9), ('T', 1e12)];
-    let size = units
-        .iter()
-        .find_map(|(letter, unit)| Some(positive(sized.strip_suffix(*letter)?.trim()).ok()? * unit));
-    size.map(|size| size as usize).ok_or("give a size with its unit, such as 500MB or 4GB")
 }
 
 fn share(text: &str) -> std::result::Result<f64, &'static str> {

@@ -2,6 +2,7 @@
 
 use super::error::{Error, Result, say};
 use super::input::Input;
+use super::memory::Stage;
 use crate::analysis::longest_wait;
 use crate::net::{CellKind, InputSource, Net, TimeUnit};
 use crate::report::{Message, figure};
@@ -81,6 +82,7 @@ impl LogOptions {
         options: &trace::Options,
         inputs: &[Input],
     ) -> Result<(Vec<Trace>, Vec<Message>)> {
+        Stage::Logs.enter();
         let groups: Vec<_> = self.groups(inputs).collect();
         let read = |group: &&[Input]| trace::read(net, options, group.iter().map(Input::source).collect());
         let (mut traces, mut notes) = (Vec::new(), Vec::new());
@@ -89,6 +91,7 @@ impl LogOptions {
             notes.extend(log.notes.iter().map(Message::from));
             traces.extend(log.traces.into_iter().map(|trace| self.qualified(net, trace, groups.len())));
         }
+        Stage::Analysis.enter();
         Ok((traces, notes))
     }
 

@@ -9,8 +9,10 @@ mod error;
 mod input;
 mod job;
 mod logs;
+mod memory;
 mod model;
 mod output;
+mod page;
 mod progress;
 mod search;
 mod times;
@@ -24,6 +26,9 @@ use std::process::ExitCode;
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+    /// The most memory to take, such as 500MB or 4GB
+    #[arg(long, global = true, help_heading = "Effort", value_name = "SIZE", value_parser = memory::Limit::parse)]
+    max_memory: Option<memory::Limit>,
 }
 
 const AFTER_HELP: &str = "\
@@ -34,5 +39,7 @@ Exit status:
   0 done, 1 a bad model or log, 2 a bad command line, 3 the model cannot have produced the log";
 
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
+    let Cli { command, max_memory } = Cli::parse();
+    memory::watch(max_memory);
+    command.run().map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
 }

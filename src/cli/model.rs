@@ -2,6 +2,7 @@
 
 use super::error::{Error, Result};
 use super::input;
+use super::memory::Stage;
 use crate::check::{self, Checked, Overrides};
 use crate::diagnostic::{Diagnostic, Files, Style};
 use crate::ir::{Fault, Model};
@@ -50,6 +51,7 @@ impl ModelOptions {
         let selection = Selection::new(&net, patterns).map_err(Error::usage)?;
         let model = Model::showing(net, &selection.lets)
             .map_err(|fault| Error::Failed(describe(&files, &fault, style())))?;
+        Stage::Analysis.enter();
         Ok((Loaded { name: input::name(path), model, files }, selection))
     }
 }

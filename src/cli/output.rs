@@ -35,19 +35,6 @@ impl OutputOptions {
     }
 }
 
-#[derive(clap::Args)]
-pub struct PageOption {
-    /// Also write the result as an HTML page that works offline
-    #[arg(long, value_name = "FILE")]
-    report: Option<PathBuf>,
-}
-
-impl PageOption {
-    pub fn open(&self) -> Result<Option<Output>> {
-        self.report.as_deref().map(|path| Output::open(Some(path))).transpose()
-    }
-}
-
 /// Dropped without [`Output::commit`], it leaves an old file as it was.
 pub struct Output(BufWriter<Sink>);
 

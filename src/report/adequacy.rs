@@ -80,10 +80,14 @@ fn check_json(json: &mut Json, net: &Net, check: &Check) -> io::Result<()> {
     json.field("fails", check.fails)
 }
 
-fn complaint(net: &Net, check: &Check) -> String {
+pub(super) fn complaint(net: &Net, check: &Check) -> String {
     match &check.aspect {
         Aspect::Timing(levels) => {
-            format!("the waits between events are {} predicted", how(levels, ["shorter", "longer"]))
+            let how = how(levels, ["shorter", "longer"]);
+            let may_be_rounded = net.resolution.is_none() && how.starts_with("not");
+            let advice =
+                if may_be_rounded { "; if the stamps are rounded, declare their `resolution`" } else { "" };
+            format!("the waits between events are {how} predicted{advice}")
         }
         Aspect::Column(column, levels) => {
             format!(

@@ -46,15 +46,14 @@ impl Report<'_> {
         writeln!(self.out, "{} of about {rows}\n", counted(assessment.runs, "simulated log"))?;
         let mut table = Table::new(self.out, self.format, ["sensor", "log", "error", "removed"]);
         for (sensor, &prior) in assessment.priors.iter().enumerate() {
-            let digit = if prior > 0.0 { prior / 100.0 } else { 1.0 };
+            let digit = error_digit(prior);
             table.row([
                 Cell::text(&net.sensors[sensor].name.text),
                 Cell::text("none"),
                 Cell::Figure(prior, digit),
             ])?;
             for (omission, accuracy) in lines(assessment, sensor) {
-                let log =
-                    omission.map_or("whole".into(), |omission| format!("without {}", name(net, omission)));
+                let log = log_name(net, omission);
                 let removed = Some(accuracy.removed(prior)).filter(|share| !share.is_nan());
                 let removed =
                     removed.map_or(Cell::Empty, |share| Cell::text(format!("{:6.0}%", 100.0 * share)));
@@ -62,19 +61,25 @@ impl Report<'_> {
             }
         }
         table.flush()?;
-        for Variant { omission, accuracies } in &assessment.variants {
-            if let (Some(omission), Err(failure)) = (omission, accuracies) {
-                let reason = failure.to_string();
-                let reason = printable(reason.lines().next().unwrap_or_default());
-                writeln!(
-                    self.out,
-                    "\nWithout {}, the logs could not be read: {reason}",
-                    name(net, *omission)
-                )?;
-            }
-        }
-        Ok(())
+        unreadable(net, assessment).try_for_each(|sentence| writeln!(self.out, "\n{}", printable(&sentence)))
     }
+}
+
+/// A sentence for each omission that left the logs unreadable.
+pub(super) fn unreadable(net: &Net, assessment: &Assessment) -> impl Iterator<Item = String> {
+    assessment.variants.iter().filter_map(move |Variant { omission, accuracies }| {
+        let (name, reason) = (name(net, (*omission)?), accuracies.as_ref().err()?.to_string());
+        Some(format!("Without {name}, the logs could not be read: {}", reason.lines().next()?))
+    })
+}
+
+pub(super) fn log_name(net: &Net, omission: Option<Omission>) -> String {
+    omission.map_or("whole".into(), |omission| format!("without {}", name(net, omission)))
+}
+
+/// The last digit worth showing of a sensor's errors.
+pub(super) fn error_digit(prior: f64) -> f64 {
+    if prior > 0.0 { prior / 100.0 } else { 1.0 }
 }
 
 fn assessment_json(json: &mut Json, net: &Net, assessment: &Assessment) -> io::Result<()> {
@@ -112,7 +117,10 @@ fn accuracy_json(json: &mut Json, accuracy: Accuracy, prior: f64) -> io::Result<
 }
 
 /// One sensor's accuracy in each variant that could be read.
-fn lines(assessment: &Assessment, sensor: usize) -> impl Iterator<Item = (Option<Omission>, Accuracy)> {
+pub(super) fn lines(
+    assessment: &Assessment,
+    sensor: usize,
+) -> impl Iterator<Item = (Option<Omission>, Accuracy)> {
     assessment
         .variants
         .iter()

@@ -45,21 +45,14 @@ impl Report<'_> {
     }
 
     fn fit_text(&mut self, fit: &Fit) -> io::Result<()> {
-        let params = || self.model.net().params.iter().zip(&fit.estimates);
+        let params = self.model.net().params.iter().zip(&fit.estimates);
         let outcome = if fit.converged { "converged" } else { "NOT converged" };
         let freedom = counted(fit.freedom, "free param");
         writeln!(self.out, "{outcome}, {freedom}, AIC {:.2}, BIC {:.2}\n", fit.aic(), fit.bic())?;
-        let rows = params()
-            .map(|(param, estimate)| [Cell::text(&param.name.text)].into_iter().chain(cells(estimate)));
+        let rows =
+            params.map(|(param, estimate)| [Cell::text(&param.name.text)].into_iter().chain(cells(estimate)));
         Table::new(self.out, self.format, ["param", "value", "se", "95% interval"]).fill(rows)?;
-        // Params that are tied to each other share one remark.
-        let is_told = |(index, (_, estimate)): &(usize, (&Param, &Estimate))| matches!(&estimate.standing, Standing::Tied(others) if others.iter().any(|other| other < index));
-        let remarks = params()
-            .enumerate()
-            .filter(|it| !is_told(it))
-            .map(|it| it.1)
-            .filter_map(|(param, estimate)| remark(self.model.net(), param, estimate));
-        for (index, remark) in remarks.enumerate() {
+        for (index, remark) in remarks(self.model.net(), fit).enumerate() {
             writeln!(self.out, "{}{remark}", if index == 0 { "\n" } else { "" })?;
         }
         let Some(profile) = &fit.profile else { return Ok(()) };
@@ -120,7 +113,7 @@ fn fit_json(json: &mut Json, net: &Net, fit: &Fit) -> io::Result<()> {
     })
 }
 
-fn cells<'a>(estimate: &Estimate) -> [Cell<'a>; 3] {
+pub(super) fn cells<'a>(estimate: &Estimate) -> [Cell<'a>; 3] {
     if let Some((se, (low, high))) = spread(estimate) {
         let digit = se.min(estimate.value.abs().max(se / 100.0)) / 10.0;
         let interval = format!("{} to {}", rounded(low, digit), rounded(high, digit));
@@ -149,6 +142,15 @@ fn status(estimate: &Estimate) -> &'static str {
         Standing::AtCorner => "at_corner",
         Standing::Idle | Standing::Tied(_) => "undetermined",
     }
+}
+
+/// What the logs leave open. Params that are tied to each other share one remark.
+pub(super) fn remarks(net: &Net, fit: &Fit) -> impl Iterator<Item = String> {
+    let params = net.params.iter().zip(&fit.estimates).enumerate();
+    params.filter_map(move |(index, (param, estimate))| match &estimate.standing {
+        Standing::Tied(others) if others.iter().any(|&other| other < index) => None,
+        _ => remark(net, param, estimate),
+    })
 }
 
 fn remark(net: &Net, param: &Param, estimate: &Estimate) -> Option<String> {
@@ -183,7 +185,7 @@ fn remark(net: &Net, param: &Param, estimate: &Estimate) -> Option<String> {
 }
 
 /// The last digit worth showing of the curve's values.
-fn profile_digit(profile: &Profile) -> f64 {
+pub(super) fn profile_digit(profile: &Profile) -> f64 {
     let width = profile.interval.1 - profile.interval.0;
     if width.is_normal() { width / 200.0 } else { 1e-4 }
 }

@@ -73,6 +73,21 @@ test("hovering gives values, dragging zooms and a double click goes back", async
   assert.deepEqual(faults, []);
 });
 
+test("a fit shows its estimates, its profile and the goodness of fit", async () => {
+  const { page, faults } = await open("fit", "tester.vss", "tester.csv", "--profile", "p1");
+  const headings = await page.locator("h2").allTextContents();
+  assert.deepEqual(headings.slice(0, 4), ["Estimates", "Profile likelihood", "Sensors", "Timeline"]);
+  assert.ok(headings.includes("Goodness of fit"));
+  assert.doesNotMatch((await page.locator(".curve").getAttribute("points")) ?? "NaN", /NaN|inf/);
+  assert.deepEqual(faults, []);
+});
+
+test("an assessment has a card for each sensor", async () => {
+  const { page, faults } = await open("assess", "tester.vss", "--events", "30", "--runs", "3");
+  assert.deepEqual(await page.locator(".card h3").allTextContents(), ["defects1", "defects2"]);
+  assert.deepEqual(faults, []);
+});
+
 test("the page follows a dark scheme on screen, and prints on white", async () => {
   const { page } = await open("compare", "tester.vss", "--trace", "tester.csv");
   const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);

@@ -312,3 +312,58 @@ fn a_page_stands_alone_and_keeps_a_logs_text_as_text() {
     );
     assert!(!page.contains("<img") && !page.contains("<link") && !page.contains("<script src"));
 }
+
+#[test]
+fn pages_show_estimates_accuracies_and_a_model_that_does_not_fit() {
+    let folder = folder();
+    let page = |line: &str| {
+        folder.output(&format!("{line} --report page.html"));
+        folder.read("page.html")
+    };
+    let fitted = page("fit tester.vss tester.csv --set p1=0.3 --profile p2");
+    assert!(["0.060 to 0.107", "Profile likelihood", "The log agrees"].iter().all(|it| fitted.contains(it)));
+    assert!(page("run tester.vss tester.csv --set p1=0.3").contains("<code>Defect</code> came in"));
+    assert!(page("assess tester.vss --events 30 --runs 3").contains("without Defect"));
+    assert!(page("compare tester.vss --trace tester.csv").contains("If it is bad_material"));
+}
+
+#[test]
+fn an_unknown_name_to_set_is_a_bad_command_line() {
+    assert_eq!(folder().run("eval tester.vss tester.csv --set p3=0.1").status, 2);
+}
+
+#[test]
+fn the_limit_on_memory_holds_for_the_whole_process() {
+    let folder = folder();
+    let rows: String = (1..1_500_000).map(|row| format!("{row},On\n")).collect();
+    folder.write("long.csv", &format!("time,symbol\n{rows}")).write("out.csv", "old");
+    let refusal = folder.run("smooth lamp.vss long.csv --max-memory 40MB -o out.csv");
+    assert!(refusal.stderr.contains("reading the logs takes more than the 40 MB"), "{refusal}");
+    assert_eq!((refusal.status, folder.read("out.csv").as_str()), (1, "old"));
+
+    folder.write("cases.csv", "id,time,symbol\n1,3,Out\n2,4,Out\n3,5,Out\n").write(
+        "queues.vss",
+        "symbol Out  place queue[12]
+        for i in 0..12 {
+          transition come[i]: none -> queue[i] after exponential(rate: 1)
+          transition go[i]: queue[i] -> none after exponential(rate: 0.1) emit Out
+        }",
+    );
+    let refusal = folder.run("eval queues.vss cases.csv --by id --max-memory 150MB");
+    assert!(refusal.status == 1 && refusal.stderr.contains("places behind them are `queue["), "{refusal}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_interrupted_command_leaves_no_file() {
+    let folder = folder();
+    let files = || std::fs::read_dir(folder.path("")).unwrap().count();
+    let before = files();
+    let mut command = folder.command("simulate tester.vss --events 1000000000 --truth truth.csv");
+    let mut child = command.spawn().unwrap();
+    std::io::copy(&mut std::io::Read::take(child.stdout.as_mut().unwrap(), 1 << 20), &mut std::io::sink())
+        .unwrap();
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(files(), before);
+}

@@ -7,8 +7,9 @@ use crate::cli::engine::EngineOptions;
 use crate::cli::error::Result;
 use crate::cli::model::ModelOptions;
 use crate::cli::output::OutputOptions;
+use crate::cli::page::PageOption;
 use crate::cli::progress::Progress;
-use crate::report::{Message, Report};
+use crate::report::{Message, Report, html};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -22,6 +23,8 @@ pub struct Args {
     /// How many logs to simulate and read
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(2..=100_000))]
     runs: u32,
+    #[command(flatten)]
+    page: PageOption,
     #[command(flatten)]
     options: ModelOptions,
     #[command(flatten)]
@@ -41,7 +44,7 @@ impl Args {
         }
         let (until, script) = self.course.script(net)?;
         let plan = self.course.plan(net, until, &script)?;
-        let (mut output, rows_done) = (self.output.open()?, Arc::default());
+        let (mut output, page, rows_done) = (self.output.open()?, self.page.open()?, Arc::default());
         let settings = self.engine.settings(&rows_done);
         let assessment = Progress { done: &rows_done, total: None, unit: "rows" }
             .show_during(|| assess(net, &plan, self.runs as usize, self.course.seed, &settings))
@@ -49,6 +52,9 @@ impl Args {
                 Failure::Fault(fault) => loaded.fault(&fault),
                 impossible => Message::error(format!("cannot read a simulated log: {impossible}")).into(),
             })?;
+        if let Some(page) = page {
+            page.put(html::assessment(&loaded.name, net, &assessment))?;
+        }
         Report { out: &mut output, format: self.output.format(), model: &loaded.model }
             .assessment(&assessment)?;
         output.commit()

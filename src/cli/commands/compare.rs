@@ -6,7 +6,7 @@ use crate::cli::input::Input;
 use crate::cli::job::{SharedOptions, complaints};
 use crate::cli::logs;
 use crate::cli::model::{Loaded, ModelOptions};
-use crate::cli::output::PageOption;
+use crate::cli::page::{PageOption, about_run};
 use crate::cli::progress::Progress;
 use crate::net::TimeUnit;
 use crate::report::{Answer, Message, html};
@@ -61,7 +61,8 @@ impl Args {
         check_same_columns(candidates.iter().map(|it| (it.name.as_str(), it.loaded.net())))
             .map_err(refusal)?;
         let (mut output, page) = (self.options.output.open()?, self.page.open()?);
-        let mut scores = self.score_all(&candidates, &logs::open_all(&self.logs)?)?;
+        let inputs = logs::open_all(&self.logs)?;
+        let mut scores = self.score_all(&candidates, &inputs)?;
         scores[0].notes.iter().for_each(say);
         if scores.iter().all(|scores| scores.late_start.is_err()) {
             return scores.swap_remove(0).late_start;
@@ -69,7 +70,7 @@ impl Args {
         let (entrants, remarks): (Vec<_>, Vec<_>) =
             scores.into_iter().map(|it| (it.entrant, (it.complaints, it.objection))).unzip();
         let comparison = Comparison::new(&entrants, self.pool).map_err(refusal)?;
-        page.map_or(Ok(()), |page| page.put(html::comparison(&comparison)))?;
+        page.map_or(Ok(()), |page| page.put(self.page_text(&comparison, &candidates, &inputs)?))?;
         comparison.write(&mut output, self.options.output.format())?;
         output.commit()?;
         if comparison.verdicts.iter().all(|verdict| verdict.ranking().is_empty()) {
@@ -77,6 +78,27 @@ impl Args {
         }
         remarks.into_iter().filter_map(|(_, objection)| objection).for_each(say);
         Ok(())
+    }
+
+    fn page_text(
+        &self,
+        comparison: &Comparison,
+        candidates: &[Candidate],
+        inputs: &[Input],
+    ) -> Result<String> {
+        let best = match &comparison.verdicts[..] {
+            [only] => only.ranking().first().map(|&best| &candidates[best]),
+            _ => None,
+        };
+        let Some(Candidate { name, loaded, .. }) = best else {
+            return Ok(html::comparison(comparison, None));
+        };
+        let SharedOptions { log, engine, .. } = &self.options;
+        let unit = common_unit(candidates.iter().map(|candidate| candidate.loaded.net()));
+        let (traces, _) = log.read_with(loaded.net(), &trace::Options { unit, ..log.reading() }, inputs)?;
+        let answers = engine.analyse(loaded, &traces, |analyst, trace| analyst.sense(trace))?;
+        let write = |run: &html::Run| html::comparison(comparison, Some(&html::Run { name, ..*run }));
+        about_run(engine, loaded, &answers, &engine.judge(loaded, &answers), write)
     }
 
     fn candidates(&self) -> Result<Vec<Candidate>> {

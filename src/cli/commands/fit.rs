@@ -9,10 +9,12 @@ use crate::cli::input;
 use crate::cli::job::{SharedOptions, Subject};
 use crate::cli::model::Loaded;
 use crate::cli::output::Output;
+use crate::cli::page::{PageOption, about_run};
 use crate::cli::progress::Progress;
 use crate::diagnostic::{nearest, quoted_list};
+use crate::ir::Model;
 use crate::net::{Net, ParamId};
-use crate::report::{Message, Report, amend, figure, fits};
+use crate::report::{Message, Report, amend, figure, fits, html};
 use crate::trace::Trace;
 use std::sync::Arc;
 
@@ -37,6 +39,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     #[command(flatten)]
+    page: PageOption,
+    #[command(flatten)]
     options: SharedOptions,
 }
 
@@ -47,6 +51,7 @@ impl Args {
         if self.write {
             self.preamble(&job.loaded)?;
         }
+        let page = self.page.open()?;
         let traces = self.options.read(&job, &self.subject.logs)?;
         let rows_done = Arc::default();
         let settings = self.options.engine.settings(&rows_done);
@@ -56,6 +61,9 @@ impl Args {
             .map_err(|setback| complaint(&job.loaded, &traces, setback))?;
         Report { out: &mut job.output, format: job.format, model: &job.loaded.model }.fit(&traces, &fit)?;
         job.output.commit()?;
+        if let Some(page) = page {
+            page.put(self.page_text(&job.loaded, &traces, &fit)?)?;
+        }
         match (fit.converged, self.write) {
             (true, true) => self.write_back(&job.loaded, &fit),
             (true, false) => Ok(()),
@@ -65,6 +73,15 @@ impl Args {
                 Err(error.help("try `--restarts 20`, other starting values with `--set`, or fewer params with `--fix`").into())
             }
         }
+    }
+
+    fn page_text(&self, loaded: &Loaded, traces: &[Trace], fit: &Fit) -> Result<String> {
+        let (mut net, engine) = (loaded.net().clone(), &self.options.engine);
+        net.params.iter_mut().zip(&fit.estimates).for_each(|(param, estimate)| param.value = estimate.value);
+        let model = Model::new(net).map_err(|fault| loaded.fault(&fault))?;
+        let fitted = Loaded { name: loaded.name.clone(), model, files: loaded.files.clone() };
+        let answers = engine.analyse(&fitted, traces, |analyst, trace| analyst.sense(trace))?;
+        about_run(engine, &fitted, &answers, &engine.judge(&fitted, &answers), |run| html::fit(fit, run))
     }
 
     fn request(&self, net: &Net) -> Result<Request> {

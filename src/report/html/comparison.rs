@@ -1,15 +1,23 @@
 //! The page of `compare`.
 
-use super::{facts, page, section, table};
+use super::{Run, facts, page, section, table};
 use crate::analysis::{Comparison, Verdict};
 use crate::report::figure::{counted, probability};
 use crate::report::table::Cell;
 use maud::{Markup, html};
 
-pub fn comparison(comparison: &Comparison) -> String {
+/// `best` is what the likeliest candidate makes of the traces, if there is one verdict on them all.
+pub fn comparison(comparison: &Comparison, best: Option<&Run>) -> String {
     let candidates = counted(comparison.candidates.len(), "candidate");
     match &comparison.verdicts[..] {
-        [only] => page(&format!("{candidates} for {}", only.id), "", one_verdict(comparison, only)),
+        [only] => page(
+            &format!("{candidates} for {}", only.id),
+            "",
+            html! {
+            (one_verdict(comparison, only))
+            @if let Some(run) = best { (section(&format!("If it is {}", run.name), run.answer())) (run.details()) }
+            },
+        ),
         all => {
             page(&format!("{candidates} for {}", counted(all.len(), "trace")), "", many_verdicts(comparison))
         }

@@ -1,7 +1,7 @@
 //! What the timeline of one trace shows.
 
 use super::series::{Group, Lane, Mark, Point, Series};
-use crate::analysis::{Analyst, Failure, Path, Timeline};
+use crate::analysis::{Analyst, Failure, Path, Settings, Timeline};
 use crate::expr::{Expr, Leaf};
 use crate::ir::{Class, Model};
 use crate::net::{CellKind, Distribution, Family, Net};
@@ -11,12 +11,16 @@ use crate::trace::Trace;
 const MOST_LANES: usize = 16;
 /// A log with fewer rows is smoothed on a grid of this many steps, to show what happens between them.
 const GRID_STEPS: usize = 600;
+/// On that grid no eye sees more than this, per row, and more would take long.
+const GRID_TOLERANCE: f64 = 5e-3;
 
 /// All that a timeline is drawn from.
 pub struct Story {
     /// Each row's share of the log-likelihood.
     pub shares: Vec<f64>,
     smoothed: Timeline,
+    /// Between the points of `smoothed`, unless they are the rows.
+    step: Option<f64>,
     /// Whether the state stays as it is from one point of `smoothed` to the next.
     pub(super) holds: bool,
     path: Option<Path>,
@@ -28,9 +32,18 @@ impl Story {
         let length = trace.rows.times().last().copied().unwrap_or(0.0);
         let every =
             (!holds && trace.rows.len() < GRID_STEPS && length > 0.0).then_some(length / GRID_STEPS as f64);
+        let smoothed = match every {
+            None => analyst.smooth(&trace.with_row_at_zero(), None)?,
+            step => {
+                let tolerance = analyst.settings().tolerance.or(Some(GRID_TOLERANCE));
+                let rough = Settings { tolerance, ..analyst.settings().clone() };
+                Analyst::new(model, &rough).smooth(&trace.with_row_at_zero(), step)?
+            }
+        };
         Ok(Story {
             shares: analyst.evaluate_rows(trace)?.1,
-            smoothed: analyst.smooth(&trace.with_row_at_zero(), every)?,
+            smoothed,
+            step: every,
             holds,
             path: analyst.decode(trace, 1)?.paths.into_iter().next(),
         })
@@ -69,11 +82,17 @@ fn keep_busiest(lanes: &mut Vec<Lane>) -> usize {
         Series { mark: Mark::Counts, values, .. } => values.iter().sum::<f64>(),
         Series { values, .. } => values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum(),
     };
+    let is_blank = |lane: &Lane| {
+        matches!(lane.series[0].mark, Mark::Area | Mark::Counts)
+            && lane.series.iter().flat_map(|series| &series.values).all(|&value| value < 1e-3)
+    };
+    let count = lanes.len();
+    lanes.retain(|lane| !is_blank(lane));
     let mut ranked: Vec<(usize, f64)> = lanes.iter().map(activity).enumerate().collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut is_kept = (0..lanes.len()).map(|lane| ranked.iter().take(MOST_LANES).any(|it| it.0 == lane));
     lanes.retain(|_| is_kept.next() == Some(true));
-    ranked.len() - lanes.len()
+    count - lanes.len()
 }
 
 struct Lanes<'a> {
@@ -185,11 +204,17 @@ impl Lanes<'_> {
         let lane = |(id, transition): (usize, &crate::net::Transition)| {
             let fired =
                 self.smoothed(|timeline, index| timeline.fired(index)[id]).filter(|point| point.value > 1e-3);
+            let step = self.story.step;
+            let fired =
+                fired.map(|point| Point { time: (point.time - step.unwrap_or(0.0) / 2.0).max(0.0), ..point });
             let path = self.story.path.iter().map(|path| {
                 let own = path.firings.iter().filter(|firing| firing.transition == id);
                 self.series("likeliest path", Mark::Picks, own.map(|firing| Point::new(firing.time, 1.0)))
             });
-            let series = [self.series("expected", Mark::Counts, fired)].into_iter().chain(path).collect();
+            let series = [Series { step, ..self.series("expected", Mark::Counts, fired) }]
+                .into_iter()
+                .chain(path)
+                .collect();
             Lane { name: transition.name.text.clone(), series }
         };
         self.net.transitions.iter().enumerate().map(lane).collect()

@@ -3,20 +3,30 @@
 //! A [`page`] is made of sections. Tables and small figures are plain markup; a timeline is data that
 //! `timeline.js` draws, so that it can be zoomed.
 
+mod adequacy;
+mod assessment;
 mod comparison;
+mod fit;
 mod lanes;
+mod plot;
 mod run;
 mod sensors;
 mod series;
 
+use super::drawing::Drawing;
 use super::table::Cell;
+use crate::net::Net;
+pub use assessment::assessment;
 pub use comparison::comparison;
+pub use fit::fit;
 pub use lanes::Story;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-pub use run::{MOST_STORIES, run};
+pub use run::{MOST_STORIES, Run, run};
 
 /// A longer table is cut, and says so.
 const MOST_TABLE_ROWS: usize = 1000;
+/// A larger net would fill the page, and could not be read at its width.
+const MOST_NODES: usize = 200;
 
 /// The whole file. `lead` is a line or two under the title.
 pub fn page(title: &str, lead: &str, sections: Markup) -> String {
@@ -42,6 +52,22 @@ pub fn page(title: &str, lead: &str, sections: Markup) -> String {
 
 pub fn section(title: &str, body: Markup) -> Markup {
     html! { section { h2 { (title) } (body) } }
+}
+
+/// The section that shows the net.
+fn drawing(net: &Net) -> Markup {
+    let fits = net.places.len() + net.transitions.len() <= MOST_NODES;
+    let drawing = fits.then(|| Drawing::of_net(net)).flatten();
+    html! { @if let Some(drawing) = drawing { (section("The net", html! { div.net { (drawing.svg()) } })) } }
+}
+
+/// A sentence of the text output, with what it has in backticks as code.
+fn prose(text: &str) -> Markup {
+    html! { @for (index, piece) in text.split('`').enumerate() { @if index % 2 == 1 { code { (piece) } } @else { (piece) } } }
+}
+
+fn without_folder(path: &str) -> &str {
+    path.rsplit(std::path::is_separator).next().unwrap_or(path)
 }
 
 /// Figures, each under its name.

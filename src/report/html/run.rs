@@ -2,11 +2,11 @@
 
 use super::lanes::{self, Story};
 use super::series::{Mark, Point, Series};
-use super::{facts, page, section, sensors, table};
+use super::{adequacy, drawing, facts, page, section, sensors, table, without_folder};
 use crate::analysis::Sensing;
+use crate::analysis::adequacy::Adequacy;
 use crate::ir::Model;
 use crate::net::{Net, TimeUnit};
-use crate::report::drawing::Drawing;
 use crate::report::evaluation::{shares_by_line, symbol_cell};
 use crate::report::figure::{counted, with_error};
 use crate::report::sensing::{chances, precision};
@@ -18,61 +18,76 @@ use maud::{Markup, PreEscaped, html};
 
 /// Of many traces, this many get a timeline.
 pub const MOST_STORIES: usize = 4;
-/// A larger net would fill the page, and could not be read at its width.
-const MOST_NODES: usize = 200;
 /// The points of all timelines together; each takes about 15 bytes.
 const MOST_POINTS: usize = 200_000;
 
-/// `name` is the model's, and `stories` are those of the first possible traces.
-pub fn run(name: &str, model: &Model, answers: &[Answer<Sensing>], stories: &[Answer<Story>]) -> String {
-    let net = model.net();
-    let subject = match answers {
-        [only] if only.trace.id == only.trace.files.locate(0).file => {
-            without_folder(&only.trace.id).to_string()
-        }
-        [only] => only.trace.id.clone(),
-        _ => counted(answers.len(), "trace"),
-    };
-    let sections = html! {
-        (answer(name, model, answers))
-        @match answers {
-            [Answer { result: Ok(sensing), .. }] if !net.sensors.is_empty() => (section("Sensors", sensors::cards(net, &sensing.readings))),
-            [_] => {},
-            _ => (section("Traces", traces(net, answers))),
-        }
-        @for (trace, story) in stories.iter().filter_map(|it| Some((it.trace, it.found()?))) {
-            @let of = if answers.len() > 1 { format!(" of {}", trace.id) } else { String::new() };
-            (section(&format!("Timeline{of}"), timeline(net, trace, story, MOST_POINTS / stories.len())))
-            (section(&format!("The most surprising rows{of}"), surprises(net, trace, story)))
-        }
-        @if let Some(drawing) = Drawing::of_net(net).filter(|_| net.places.len() + net.transitions.len() <= MOST_NODES) {
-            (section("The net", html! { div.net { (drawing.svg()) } }))
-        }
-    };
-    page(&format!("{} on {subject}", without_folder(name)), &net.doc, sections)
+/// What a model makes of some traces.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    /// The model's.
+    pub name: &'a str,
+    pub model: &'a Model,
+    pub answers: &'a [Answer<'a, Sensing>],
+    /// Those of the first possible traces.
+    pub stories: &'a [Answer<'a, Story>],
+    pub adequacy: &'a Adequacy<'a>,
 }
 
-fn without_folder(path: &str) -> &str {
-    path.rsplit(std::path::is_separator).next().unwrap_or(path)
+pub fn run(run: &Run) -> String {
+    page(&run.title("on"), &run.model.net().doc, html! { (run.answer()) (run.details()) })
 }
 
-fn answer(name: &str, model: &Model, answers: &[Answer<Sensing>]) -> Markup {
-    const MOST_COMPLAINTS: usize = 5;
-    let total = Total::of(answers);
-    let first = answers.iter().find_map(|answer| Some((answer.trace, &answer.found()?.evaluation)));
-    let impossible = answers
-        .iter()
-        .filter_map(|answer| Some(Message::impossible(name, answer.trace, answer.result.as_ref().err()?)));
-    html! {
-        @if let Some((trace, evaluation)) = first {
-            (facts(&[
-                ("log-likelihood", with_error(total.log_likelihood, total.error)),
-                ("log", counted(total.rows, "row")),
-                ("class", model.class().name().into()),
-                ("beginning", start_phrase(trace, evaluation)),
-            ]))
+impl Run<'_> {
+    /// The model and the log, with these words between them.
+    pub(super) fn title(&self, link: &str) -> String {
+        let subject = match self.answers {
+            [only] if only.trace.id == only.trace.files.locate(0).file => {
+                without_folder(&only.trace.id).into()
+            }
+            [only] => only.trace.id.clone(),
+            all => counted(all.len(), "trace"),
+        };
+        format!("{} {link} {subject}", without_folder(self.name))
+    }
+
+    pub(super) fn answer(&self) -> Markup {
+        const MOST_COMPLAINTS: usize = 5;
+        let Run { name, model, answers, .. } = *self;
+        let total = Total::of(answers);
+        let first = answers.iter().find_map(|answer| Some((answer.trace, &answer.found()?.evaluation)));
+        let impossible = answers.iter().filter_map(|answer| {
+            Some(Message::impossible(name, answer.trace, answer.result.as_ref().err()?))
+        });
+        html! {
+            @if let Some((trace, evaluation)) = first {
+                (facts(&[
+                    ("log-likelihood", with_error(total.log_likelihood, total.error)),
+                    ("log", counted(total.rows, "row")),
+                    ("class", model.class().name().into()),
+                    ("beginning", start_phrase(trace, evaluation)),
+                ]))
+            }
+            @for message in impossible.take(MOST_COMPLAINTS) { pre.problem { (message.to_string()) } }
+            (adequacy::warning(model.net(), self.adequacy))
         }
-        @for message in impossible.take(MOST_COMPLAINTS) { pre.problem { (message.to_string()) } }
+    }
+
+    pub(super) fn details(&self) -> Markup {
+        let (Run { answers, stories, .. }, net) = (*self, self.model.net());
+        html! {
+            @match answers {
+                [Answer { result: Ok(sensing), .. }] if !net.sensors.is_empty() => (section("Sensors", sensors::cards(net, &sensing.readings))),
+                [_] => {},
+                _ => (section("Traces", traces(net, answers))),
+            }
+            @for (trace, story) in stories.iter().filter_map(|it| Some((it.trace, it.found()?))) {
+                @let of = if answers.len() > 1 { format!(" of {}", trace.id) } else { String::new() };
+                (section(&format!("Timeline{of}"), timeline(net, trace, story, MOST_POINTS / stories.len())))
+                (section(&format!("The most surprising rows{of}"), surprises(net, trace, story)))
+            }
+            (adequacy::checks(net, self.adequacy))
+            (drawing(net))
+        }
     }
 }
 
@@ -115,8 +130,8 @@ fn timeline(net: &Net, trace: &Trace, story: &Story, budget: usize) -> Markup {
         div.timeline {
             p.remark {
                 span.key.posterior {} "Given the whole log. "
-                span.when-close { span.key.likeliest {} "The likeliest path. " }
-                @if left_out > 0 { "The quietest lanes are left out: " (left_out) ". " }
+                span.when-close { span.key.likeliest {} "The likeliest path, where it is not too busy to draw. " }
+                @if left_out > 0 { "Left out: " (counted(left_out, "quiet lane")) ". " }
                 span.hint {
                     "Drag to zoom" span.when-crowded { " and see the likeliest path" } "; double-click to see all."
                 }

@@ -1,5 +1,6 @@
 //! A card for each sensor: its figures, and its distribution drawn.
 
+use super::plot::{HEIGHT, WIDTH, label, pixel, plot};
 use super::table;
 use crate::analysis::Reading;
 use crate::net::{Net, Sensor};
@@ -9,8 +10,6 @@ use crate::report::sensing::{chances, interval, precision, sampling};
 use crate::report::table::Cell;
 use maud::{Markup, html};
 
-const WIDTH: f64 = 320.0;
-const HEIGHT: f64 = 84.0;
 const MARGIN: f64 = 16.0;
 const MOST_BARS: usize = 60;
 
@@ -19,15 +18,18 @@ pub fn cards(net: &Net, readings: &[Reading]) -> Markup {
         div.cards { @for (sensor, reading) in net.sensors.iter().zip(readings) {
             figure.card {
                 h3 { (sensor.name.text) }
-                @if !sensor.name.doc.is_empty() { p.remark { (sensor.name.doc) } }
-                (body(net, sensor, reading))
-                @if let Some(sampling) = sampling(reading) { p.remark { (sampling) } }
+                (figures(net, sensor, reading))
+                @for remark in [Some(sensor.name.doc.clone()), sampling(reading)].into_iter().flatten() {
+                    @if !remark.is_empty() { p.remark { (remark) } }
+                }
+                @let histogram = Histogram::of(reading, MOST_BARS).filter(|_| chances(net, sensor, reading).is_none());
+                @if let Some(histogram) = histogram { (bars(&histogram, reading)) }
             }
         } }
     }
 }
 
-fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
+fn figures(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
     if let Some(chances) = chances(net, sensor, reading) {
         return table(
             &["first to fire", "probability"],
@@ -44,7 +46,6 @@ fn body(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
             }
         }
         @if let Some(never) = reading.never.filter(|never| *never > 0.0) { p { "Never, with probability " (probability(never)) } }
-        @if let Some(histogram) = Histogram::of(reading, MOST_BARS) { (bars(&histogram, reading)) }
     }
 }
 
@@ -53,7 +54,7 @@ fn bars(histogram: &Histogram, reading: &Reading) -> Markup {
     let step = ((WIDTH - 2.0 * MARGIN) / histogram.bins.len() as f64).min(48.0);
     let left = (WIDTH - step * histogram.bins.len() as f64) / 2.0;
     let labelled = histogram.bins.len().div_ceil(6);
-    drawing(html! {
+    plot(html! {
         @for (index, &p) in histogram.bins.iter().enumerate() {
             @let ([low, high], [from, to]) = (histogram.ends(index), histogram.labels(index));
             @let (x, height) = (left + step * index as f64, HEIGHT * p / histogram.tallest());
@@ -64,21 +65,4 @@ fn bars(histogram: &Histogram, reading: &Reading) -> Markup {
             @if index % labelled == 0 { (label(if high > low { x } else { x + step * 0.44 }, &from)) }
         }
     })
-}
-
-fn drawing(shapes: Markup) -> Markup {
-    html! {
-        svg role="img" viewBox=(format!("0 -4 {WIDTH} {}", HEIGHT + 22.0)) {
-            (shapes)
-            path.axis d=(format!("M0 {HEIGHT}H{WIDTH}")) {}
-        }
-    }
-}
-
-fn label(x: f64, text: &str) -> Markup {
-    html! { text x=(pixel(x)) y=(HEIGHT + 14.0) text-anchor="middle" { (text) } }
-}
-
-fn pixel(position: f64) -> String {
-    format!("{position:.1}")
 }

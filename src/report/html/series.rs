@@ -26,6 +26,8 @@ pub struct Series {
     pub values: Vec<f64>,
     /// How far the band or the merged dots reach to each side of a value.
     pub reaches: Vec<f64>,
+    /// If each value is a sum over a step of a grid, the length of that step.
+    pub step: Option<f64>,
 }
 
 /// How a series is drawn, and so how its close points are merged.
@@ -64,8 +66,14 @@ impl Point {
 impl Series {
     /// Merges the points that fall into one `grain` of time. They come in order of time.
     pub fn new(label: &str, mark: Mark, grain: f64, points: impl Iterator<Item = Point>) -> Series {
-        let mut series =
-            Series { label: label.into(), mark, times: Vec::new(), values: Vec::new(), reaches: Vec::new() };
+        let mut series = Series {
+            label: label.into(),
+            mark,
+            times: Vec::new(),
+            values: Vec::new(),
+            reaches: Vec::new(),
+            step: None,
+        };
         let mut close: Vec<Point> = Vec::new();
         for point in points.filter(|point| point.value.is_finite()) {
             if close.first().is_some_and(|first| (first.time / grain).floor() < (point.time / grain).floor())

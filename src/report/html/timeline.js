@@ -2,7 +2,7 @@
 
 /**
  * @typedef {"counts" | "picks" | "peaks" | "area" | "steps" | "path" | "band" | "dots"} Mark
- * @typedef {{label: string, mark: Mark, times: number[], values: number[], reaches: number[]}} Series
+ * @typedef {{label: string, mark: Mark, times: number[], values: number[], reaches: number[], step: number | null}} Series
  * @typedef {{name: string, series: Series[]}} Lane
  * @typedef {{title: string, height: number, lanes: Lane[]}} Group
  * @typedef {{origin: number, scale: number, is_calendar: boolean}} Axis
@@ -18,6 +18,8 @@ const BAR = 2;
 const WIDE_BAR = 6;
 /** A view with more rows of the log than this is crowded. */
 const MOST_ROWS = 300;
+/** A path that changes more often than this in view would hide what lies under it. */
+const MOST_CHANGES = 150;
 const SECOND = 1000;
 const DAY = 86400 * SECOND;
 const CLOCK_STEPS = [1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 21600, 43200];
@@ -85,18 +87,19 @@ function inView({ mark, times, values, reaches }, toX) {
  * @param {Mark} mark
  * @param {Point[]} points
  * @param {number} width
+ * @param {number} origin where a cell begins
  */
-function merge(mark, points, width) {
+function merge(mark, points, width, origin) {
   /** @type {Point[]} */
   const merged = [];
-  const cell = (/** @type {Point} */ point) => Math.floor((Math.min(point.x, RIGHT - 0.01) - LEFT) / width);
-  let weight = 0;
+  const cell = (/** @type {Point} */ point) => Math.floor((Math.min(point.x, RIGHT - 0.01) - origin) / width);
+  let [weight, lastCell] = [0, Number.NaN];
   points.forEach((point, index) => {
     const last = merged.at(-1);
     const lasts = (points[index + 1] ?? point).x - point.x + Number.EPSILON;
-    if (!last || cell(last) !== cell(point)) {
-      merged.push({ ...point, x: isBars(mark) ? LEFT + cell(point) * width : point.x });
-      weight = lasts;
+    if (!last || lastCell !== cell(point)) {
+      merged.push({ ...point, x: isBars(mark) ? origin + cell(point) * width : point.x });
+      [weight, lastCell] = [lasts, cell(point)];
     } else if (mark === "dots" || mark === "band") {
       [last.low, last.high] = [Math.min(last.low, point.low), Math.max(last.high, point.high)];
       last.value = (last.low + last.high) / 2;
@@ -121,13 +124,23 @@ function merge(mark, points, width) {
 function visible(series, toX, isCrowded) {
   const { mark } = series;
   if (isCrowded && (mark === "picks" || mark === "path")) return [];
-  const width = isBars(mark) ? barWidth(isCrowded) : isCrowded && mark === "area" ? 2 * BAR : 1;
-  return merge(mark, inView(series, toX), width);
+  const points = inView(series, toX);
+  const changes = () => points.filter((point, index) => point.value !== points[index - 1]?.value).length;
+  if (mark === "path" && changes() > MOST_CHANGES) return [];
+  const width = isBars(mark) ? barWidth(series, toX, isCrowded) : isCrowded && mark === "area" ? 2 * BAR : 1;
+  return merge(mark, points, width, series.step ? toX(0) : LEFT);
 }
 
-/** @param {boolean} isCrowded */
-function barWidth(isCrowded) {
-  return isCrowded ? WIDE_BAR : BAR;
+/**
+ * Bars over a grid hold equally many of its steps, or they would look like a comb.
+ * @param {Series} series
+ * @param {(time: number) => number} toX
+ * @param {boolean} isCrowded
+ */
+function barWidth({ step }, toX, isCrowded) {
+  const least = isCrowded ? WIDE_BAR : BAR;
+  const unit = step ? toX(step) - toX(0) : least;
+  return unit * Math.ceil(least / unit);
 }
 
 /**
@@ -261,8 +274,9 @@ class Timeline {
     if (height > 30) add(this.drawing, "text", { ...scale, y: top + height }, brief(low, 6));
     const box = { x: LEFT, y: top - 2, width: RIGHT - LEFT, height: height + 7 };
     const clip = add(this.drawing, "svg", { ...box, viewBox: Object.values(box).join(" ") });
-    const look = { holds: this.data.holds, bar: barWidth(this.isCrowded) };
-    lane.series.forEach(({ mark }, index) => {
+    lane.series.forEach((series, index) => {
+      const { mark } = series;
+      const look = { holds: this.data.holds, bar: barWidth(series, (time) => this.toX(time), this.isCrowded) };
       add(clip, "path", { class: mark, d: outline(mark, points[index], toY, look) });
       const line = points[index].map((it) => `${it.x},${toY(it.value)}`);
       if (mark === "band") add(clip, "polyline", { class: "mean", points: line.join(" ") });
@@ -280,7 +294,8 @@ class Timeline {
     if (!axis.is_calendar) add(this.drawing, "text", { x: 0, y: 10 }, this.data.unit);
     for (let tick = Math.ceil(first / step); tick * step <= last; tick++) {
       const x = this.toX((tick * step - axis.origin) / axis.scale);
-      const anchor = x > WIDTH - 50 ? "end" : "middle";
+      if (axis.is_calendar && x > WIDTH - 55) break;
+      const anchor = x > WIDTH - 20 ? "end" : "middle";
       for (const y of [10, bottom + 13]) add(this.drawing, "text", { x, y, "text-anchor": anchor }, timeText(axis, tick * step, step));
       add(this.drawing, "path", { class: "axis", d: `M${x} 13v5M${x} ${bottom - 5}v6` });
     }
