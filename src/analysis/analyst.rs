@@ -25,6 +25,8 @@ pub(super) struct Job<'a> {
     pub method: Method,
     pub settings: Settings,
     pub tracks: bool,
+    /// Backward walks may leave out any link with less posterior mass, whatever the tolerance.
+    pub least_flow: f64,
 }
 
 impl<'m> Analyst<'m> {
@@ -61,7 +63,7 @@ impl<'m> Analyst<'m> {
         } else if method == Method::Hybrid {
             launch.grid.base = f64::INFINITY;
         }
-        Job { rows, launch, method, settings: self.settings.clone(), tracks: false }
+        Job { rows, launch, method, settings: self.settings.clone(), tracks: false, least_flow: 0.0 }
     }
 
     pub(super) fn borrow_engine(&mut self, tracks: bool) -> Result<Box<dyn Engine + 'm>, Failure> {

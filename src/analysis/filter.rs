@@ -4,7 +4,7 @@ use super::posterior::Posterior;
 use super::refine::{Draft, Estimate};
 use super::timeline::Chart;
 use super::{Analyst, Evaluation, Failure, Timeline};
-use crate::engine::{Engine, Forward, Lattice};
+use crate::engine::{Engine, Firings, Forward, Lattice};
 use crate::trace::{Opening, Row, Rows};
 
 /// While the log is no longer than this, a finer grid can still be started from its beginning.
@@ -19,6 +19,8 @@ pub struct Filter<'m> {
     runs: Vec<Run<'m>>,
     history: Rows,
     counts: Option<Evaluation>,
+    /// Per row. It is known once the first row is.
+    tolerance: f64,
 }
 
 struct Run<'m> {
@@ -30,7 +32,7 @@ struct Run<'m> {
 impl<'m> Analyst<'m> {
     pub fn filter(self, opening: Opening) -> Filter<'m> {
         let (chart, history) = (Chart::new(self.model), Rows::new(self.model.net()));
-        Filter { analyst: self, opening, chart, runs: Vec::new(), history, counts: None }
+        Filter { analyst: self, opening, chart, runs: Vec::new(), history, counts: None, tolerance: 0.0 }
     }
 }
 
@@ -49,17 +51,16 @@ impl<'m> Filter<'m> {
             run.forward.push(&mut *run.engine, row, Some(&mut run.lattice))?;
         }
         if self.runs.is_empty() {
-            let grids = self.analyst.job(&latest, self.opening, usize::MAX).first_finenesses();
+            let job = self.analyst.job(&latest, self.opening, usize::MAX);
+            let grids = job.first_finenesses();
+            self.tolerance = job.tolerance();
             self.runs = grids.iter().map(|&fineness| self.catch_up(fineness)).collect::<Result<_, _>>()?;
         }
         loop {
             let estimate = Estimate::new(self.runs.iter().map(|run| self.draft(run, row)).collect(), counts);
-            let allowed_error = || {
-                self.analyst.job(&latest, self.opening, usize::MAX).tolerance()
-                    * self.history.len().max(10) as f64
-            };
+            let allowed_error = self.tolerance * self.history.len().max(10) as f64;
             let finer =
-                (is_refinable && self.runs.len() > 1).then(|| estimate.next_fineness(allowed_error(), true));
+                (is_refinable && self.runs.len() > 1).then(|| estimate.next_fineness(allowed_error, true));
             let Some(fineness) = finer.flatten() else {
                 return Ok(self.chart.timeline(vec![row.time], estimate));
             };
@@ -73,7 +74,7 @@ impl<'m> Filter<'m> {
         if let Some(run) = self.runs.first() {
             job.launch = run.forward.launch().clone();
         }
-        job.launch.firings = true;
+        job.launch.firings = Firings::Sampled;
         let (mut engine, mut lattice) = (self.analyst.borrow_engine(true)?, Lattice::default());
         let mut forward = job.begin(&mut *engine, fineness)?;
         forward.shares = None;
@@ -87,13 +88,7 @@ impl<'m> Filter<'m> {
         let (mut line, mut posterior) = (vec![0.0; self.chart.width()], Posterior::default());
         posterior.spread(&run.lattice, 0.0);
         self.chart.plot_state(&mut line, &run.lattice, run.engine.catalog(), &posterior.mass, row);
-        self.chart.plot_firings(
-            &mut line,
-            &run.lattice,
-            run.engine.catalog(),
-            &posterior.mass,
-            &posterior.live,
-        );
+        self.chart.plot_firings(&mut line, &run.lattice, run.engine.catalog(), &posterior);
         Draft::new(&run.forward, line, ())
     }
 }

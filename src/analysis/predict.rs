@@ -6,7 +6,7 @@ use super::smooth::Smoother;
 use super::timeline::{Chart, every, with_stops};
 use super::{Analyst, Failure, Reading, Timeline};
 use crate::diagnostic::Code;
-use crate::engine::Engine;
+use crate::engine::{Engine, Firings};
 use crate::ir::Fault;
 use crate::trace::Trace;
 
@@ -44,7 +44,7 @@ impl Analyst<'_> {
 
         let mut job = self.job(&rows, trace.opening, future);
         let (chart, panel) = (Chart::new(self.model), Panel::new(self.model, end, until));
-        (job.tracks, job.launch.firings) = (true, true);
+        (job.tracks, job.launch.firings) = (true, Firings::Sampled);
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;
             let (mut smoother, mut reader) =

@@ -4,7 +4,7 @@ use super::posterior::View;
 use super::refine::Draft;
 use super::timeline::{Chart, every, with_stops};
 use super::{Analyst, Failure, Timeline};
-use crate::engine::Engine;
+use crate::engine::{Engine, Firings};
 use crate::trace::{Rows, Trace};
 
 impl Analyst<'_> {
@@ -19,7 +19,7 @@ impl Analyst<'_> {
             None => (&trace.rows, (0..trace.rows.len()).collect()),
         };
         let mut job = self.job(rows, trace.opening, usize::MAX);
-        (job.tracks, job.launch.firings) = (true, true);
+        (job.tracks, job.launch.firings) = (true, Firings::Sampled);
         let chart = Chart::new(self.model);
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;
@@ -41,21 +41,26 @@ pub struct Smoother<'a> {
     rows: &'a Rows,
     /// The rows that get a line.
     lines: &'a [usize],
+    /// The first line at or after the latest row visited.
+    current: usize,
     pub numbers: Vec<f64>,
 }
 
 impl<'a> Smoother<'a> {
     pub fn new(chart: &'a Chart, rows: &'a Rows, lines: &'a [usize]) -> Smoother<'a> {
-        Smoother { chart, rows, lines, numbers: vec![0.0; lines.len() * chart.width()] }
+        Smoother { chart, rows, lines, current: lines.len(), numbers: vec![0.0; lines.len() * chart.width()] }
     }
 
     pub fn visit(&mut self, view: &View) {
-        let index = self.lines.partition_point(|&row| Some(row) < view.row);
+        while self.current > 0 && Some(self.lines[self.current - 1]) >= view.row {
+            self.current -= 1;
+        }
+        let index = self.current;
         let Some(&row) = self.lines.get(index) else { return };
         let line = &mut self.numbers[index * self.chart.width()..][..self.chart.width()];
-        self.chart.plot_firings(line, view.lattice, view.catalog, view.mass, view.live);
+        self.chart.plot_firings(line, view.lattice, view.catalog, view.posterior);
         if view.row == Some(row) {
-            self.chart.plot_state(line, view.lattice, view.catalog, view.mass, self.rows.get(row));
+            self.chart.plot_state(line, view.lattice, view.catalog, &view.posterior.mass, self.rows.get(row));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The state of the net at a series of times.
 
+use super::posterior::Posterior;
 use super::refine::Estimate;
 use super::{Evaluation, Moments};
 use crate::engine::Lattice;
@@ -136,21 +137,22 @@ impl Chart {
         }
     }
 
-    /// Adds the firings along the links into the `live` nodes.
+    /// Adds the firings along the lattice's links.
     pub fn plot_firings(
         &self,
         line: &mut [f64],
         lattice: &Lattice,
         catalog: &Catalog,
-        mass: &[f64],
-        live: &[u32],
+        posterior: &Posterior,
     ) {
-        let fired = &mut line[self.columns.fired.clone()];
-        for &node in live {
-            for link in lattice.links_into(node as usize) {
-                let firings = link.label.moved().into_iter().flat_map(|moved| &catalog.get(moved).firings);
-                firings.for_each(|firing| fired[firing.transition] += mass[node as usize] * link.share);
-            }
+        let (fired, scale) = (&mut line[self.columns.fired.clone()], 1.0 / posterior.total);
+        for flow in posterior.flows(lattice) {
+            let Some(moved) = flow.label.moved() else { continue };
+            catalog
+                .get(moved)
+                .firings
+                .iter()
+                .for_each(|firing| fired[firing.transition] += flow.mass * scale);
         }
     }
 

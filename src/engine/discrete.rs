@@ -7,7 +7,7 @@ use super::steady::Member;
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
 use crate::diagnostic::{Code, quoted_list};
 use crate::ir::{Catalog, Fault, Model};
-use crate::net::{Start, Timing, TransitionId};
+use crate::net::Start;
 use crate::trace::{Opening, Row};
 
 pub fn engine<'m>(model: &'m Model, settings: &Settings) -> Result<Box<dyn Populated + 'm>, Fault> {
@@ -41,13 +41,11 @@ struct Discrete<'m, const N: usize> {
     plain: Buffers<N, f64>,
     wide: Buffers<N, Wide>,
     is_wide: bool,
-    /// Or they ride here, in a model that allows it.
-    express: Express<N>,
+    /// Or they ride here, in a model that allows it. It is made when first tried, as its tables are large.
+    express: Option<Express<N>>,
     allows_express: bool,
     /// Blank ones, for the rows of the log and for the future.
     ledgers: [Ledger; 2],
-    /// For each symbol, the transitions that fire `on` it.
-    interventions: Vec<Vec<TransitionId>>,
 }
 
 struct Saved<const N: usize> {
@@ -77,12 +75,6 @@ macro_rules! with_pass {
 
 impl<'m, const N: usize> Discrete<'m, N> {
     fn new(model: &'m Model, settings: &Settings) -> Self {
-        let mut interventions = vec![Vec::new(); model.net().symbols.len()];
-        for (id, transition) in model.net().transitions.iter().enumerate() {
-            if let Timing::On(symbol) = transition.timing {
-                interventions[symbol].push(id);
-            }
-        }
         let setting = Setting::new(model, settings);
         Discrete {
             ledgers: setting.methods.map(|method| Ledger::new(method.tolerance(settings), method.has_grid())),
@@ -92,9 +84,8 @@ impl<'m, const N: usize> Discrete<'m, N> {
             plain: Buffers::default(),
             wide: Buffers::default(),
             is_wide: false,
-            express: Express::default(),
+            express: None,
             allows_express: false,
-            interventions,
         }
     }
 
@@ -122,6 +113,7 @@ impl<'m, const N: usize> Discrete<'m, N> {
             return Ok(None);
         }
         let Discrete { setting, present, curves, plain: buffers, express, ledgers, .. } = self;
+        let express = express.get_or_insert_with(Express::default);
         let symbol = row.symbol.filter(|_| row.time > present.now && mode.care < Care::WARY && !mode.blind);
         let mut pass = Pass { setting, present, curves, buffers, lattice, mode, ledger: ledgers[0] };
         match symbol {
@@ -164,7 +156,7 @@ impl<const N: usize> Engine for Discrete<'_, N> {
         let mode = Mode { care: Care::USUAL, blind: false };
         self.choose_weights(mode.care);
         self.present = Present::default();
-        self.express.restore(&Riders::default());
+        self.express.iter_mut().for_each(|express| express.restore(&Riders::default()));
         self.allows_express = self.is_plain();
         let population =
             launch.steady.clone().map(|long_run| long_run?.population(launch.grid.fineness)).transpose()?;
@@ -177,11 +169,7 @@ impl<const N: usize> Engine for Discrete<'_, N> {
             return Ok(step);
         }
         self.choose_weights(mode.care);
-        let all = std::mem::take(&mut self.interventions);
-        let interventions = row.symbol.map_or(&[][..], |symbol| &all[symbol]);
-        let step = with_pass!(self, mode, lattice, |pass| pass.row(row, interventions));
-        self.interventions = all;
-        step
+        with_pass!(self, mode, lattice, |pass| pass.row(row))
     }
 
     fn save(&mut self) -> Checkpoint {
@@ -190,7 +178,7 @@ impl<const N: usize> Engine for Discrete<'_, N> {
             inputs: self.setting.space.inputs().to_vec(),
             plain: self.plain.front.proxels.clone(),
             wide: self.wide.front.proxels.clone(),
-            riders: self.express.save(),
+            riders: self.express.as_ref().map(Express::save).unwrap_or_default(),
         };
         let proxels =
             size_of_val(&saved.plain[..]) + size_of_val(&saved.wide[..]) + size_of_val(&saved.riders.0[..]);
@@ -206,7 +194,9 @@ impl<const N: usize> Engine for Discrete<'_, N> {
         self.setting.set_inputs(&saved.inputs);
         self.plain.front.proxels.clone_from(&saved.plain);
         self.wide.front.proxels.clone_from(&saved.wide);
-        self.express.restore(&saved.riders);
+        if self.express.is_some() || !saved.riders.0.is_empty() {
+            self.express.get_or_insert_with(Express::default).restore(&saved.riders);
+        }
         self.is_wide = !saved.wide.is_empty();
     }
 
@@ -216,11 +206,12 @@ impl<const N: usize> Engine for Discrete<'_, N> {
 }
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
-    fn row(&mut self, row: Row, interventions: &[TransitionId]) -> Result<Step, Failure> {
+    fn row(&mut self, row: Row) -> Result<Step, Failure> {
         let observations = &self.setting.model.net().observations;
         let is_observed =
             observations.iter().any(|observation| !row.measurements[observation.column].is_nan());
-        let symbol = row.symbol.filter(|_| interventions.is_empty());
+        let intervention = row.symbol.filter(|&symbol| !self.setting.interventions[symbol].is_empty());
+        let symbol = row.symbol.filter(|_| intervention.is_none());
         let is_given =
             self.present.rows == 0 && self.setting.launch.opening == Opening::AtFirstRow && symbol.is_some();
         self.open_lattice();
@@ -238,8 +229,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         if is_given {
             self.ledger.ln_weight = 0.0;
         }
-        if !interventions.is_empty() {
-            self.intervene(interventions)?;
+        if let Some(symbol) = intervention {
+            self.intervene(symbol)?;
         }
         if !row.inputs.is_empty() {
             self.change_inputs(row.inputs)?;

@@ -4,6 +4,7 @@
 //! the tolerance, or a row is a surprise or has no weight at all, the pass goes back to a checkpoint and
 //! comes again with more care.
 
+use super::caution::{Caution, Remedy};
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Mode, Settings, Step};
 use crate::net::Start;
 use crate::trace::{Row, Rows};
@@ -84,19 +85,6 @@ pub(super) struct Progress {
     surprise: f64,
 }
 
-/// How much care is taken, and for how long.
-#[derive(Default)]
-struct Caution {
-    care: Care,
-    /// The row from which less will do.
-    until: usize,
-    /// The latest row that sent the pass back, and how often it has.
-    trouble: usize,
-    attempts: u32,
-    /// How many rows the care lasts past that row. It grows while trouble keeps coming.
-    hold: usize,
-}
-
 impl Forward {
     /// `empty` shows how wide the rows are.
     pub fn new(
@@ -120,7 +108,7 @@ impl Forward {
             cares: vec![(0, care)],
             shares: None,
             lattices: Vec::new(),
-            caution: Caution { care, ..Caution::default() },
+            caution: Caution::new(care),
         })
     }
 
@@ -181,10 +169,9 @@ impl Forward {
         const MOST_DEBT: f64 = 32.0;
         self.progress.add(step);
         self.shares.iter_mut().for_each(|shares| shares.push(step.ln_weight));
-        let needed = self.care_for_surprise(step);
-        // On the way back to the row in doubt, losses from before the checkpoint still come to light.
+        let needed = self.caution.care_for(self.progress.surprise, step.work);
         let in_debt = self.progress.debt > MOST_DEBT.min(self.progress.row as f64)
-            && self.progress.row >= self.caution.trouble;
+            && self.caution.is_past_trouble(self.progress.row);
         if in_debt || needed > self.caution.care {
             if self.go_back(engine, needed) {
                 return;
@@ -195,21 +182,6 @@ impl Forward {
         if self.progress.row >= last.row + BLOCK_ROWS || self.progress.work >= last.work + BLOCK_WORK {
             self.report(self.progress.row - last.row);
             self.end_block(engine, needed);
-        }
-    }
-
-    /// A row that is some nats less likely than usual may favour what was pruned by as many. While few
-    /// proxels are left, the beam is made that much deeper; otherwise the core has to show the need.
-    #[inline]
-    fn care_for_surprise(&self, step: &Step) -> Care {
-        const FEW_LINKS: u64 = 3000;
-        let (surprise, care) = (self.progress.surprise, self.caution.care);
-        match surprise {
-            ..8.0 => Care::USUAL,
-            _ if step.work < FEW_LINKS && surprise > 8.0 + care.extra_depth() => care.more(),
-            25.0.. => Care::WARY,
-            12.0.. => Care::USUAL.more(),
-            _ => Care::USUAL,
         }
     }
 
@@ -240,46 +212,32 @@ impl Forward {
             self.window.drop_front(unneeded);
             self.window_start += unneeded;
         }
-        if row >= self.caution.until
-            && self.caution.care > needed.max(self.launch.care)
-            && !self.settings.exact
-        {
+        if self.caution.may_relax(row, needed.max(self.launch.care)) && !self.settings.exact {
             self.set_care(self.caution.care.less());
         }
     }
 
     /// Returns to a checkpoint with more care, unless that cannot help.
     fn go_back(&mut self, engine: &mut dyn Engine, needed: Care) -> bool {
-        let (row, caution) = (self.progress.row, &mut self.caution);
-        if row > caution.trouble + 1 {
-            let soon_again = row < caution.until + 2 * caution.hold;
-            caution.hold =
-                if soon_again { (2 * caution.hold).min(usize::MAX / 4) } else { 0 }.max(BLOCK_ROWS / 2);
-            (caution.trouble, caution.attempts) = (row, 0);
-        }
-        // The cause may lie deeper or further back, so the attempts take turns at both.
-        let goes_further = caution.attempts == 1 || (caution.attempts == 0 && caution.care >= Care::WARY);
-        let care = if goes_further { caution.care } else { caution.care.more() }.max(needed);
-        let distance =
-            48 << (caution.attempts + u32::from(caution.attempts > 0) + u32::from(care >= Care::WARY));
+        let row = self.progress.row;
+        let Some(Remedy { care, distance }) = self.caution.remedy(row, needed) else { return false };
         let target =
             self.recent.iter().rposition(|waypoint| waypoint.progress.row + distance <= row).unwrap_or(0);
         let from = self.recent[target].progress.row;
         let since = self.cares.iter().rposition(|change| change.0 <= from).unwrap_or(0);
         let tried = self.cares[since..].iter().all(|change| change.1 >= care);
-        let crowded = needed <= caution.care
+        let crowded = needed <= self.caution.care
             && self.progress.thinned_at.is_some_and(|thinned| thinned + BLOCK_ROWS >= row);
         // Unpruned, the proxels of a long stretch are beyond counting.
         let too_long = care == Care::UTMOST && row - from > 4096;
-        if self.settings.beam.is_some() || self.settings.exact || crowded || too_long || caution.attempts > 9
-        {
+        if self.settings.beam.is_some() || self.settings.exact || crowded || too_long {
             return false;
         }
-        caution.attempts += 1;
+        self.caution.count_attempt();
         if tried {
             return self.go_back(engine, needed);
         }
-        caution.until = row + caution.hold;
+        self.caution.hold_past(row);
         self.recent.truncate(target + 1);
         engine.restore(&self.recent[target].checkpoint);
         self.progress = self.recent[target].progress;

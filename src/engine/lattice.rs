@@ -15,9 +15,10 @@ use std::ops::Range;
 #[derive(Clone, Debug, Default)]
 pub struct Lattice {
     nodes: Vec<Node>,
-    /// For each node, where its incoming links end.
-    link_ends: Vec<u32>,
+    /// All links into a node come before any that leaves it.
     links: Vec<Link>,
+    /// For each link, the node that it leads to.
+    targets: Vec<u32>,
     entries: usize,
     /// If they were asked for, each node's clocks, lane by lane: positions in `marks`, counted from 1.
     clocks: Vec<u32>,
@@ -60,6 +61,14 @@ pub struct Moments {
     pub sd: f64,
 }
 
+impl Moments {
+    /// Values and weights that give the mean of any polynomial up to the fifth degree, if the law is normal.
+    pub fn points(self) -> [(f64, f64); 3] {
+        let reach = 3_f64.sqrt() * self.sd;
+        [(self.mean - reach, 1.0 / 6.0), (self.mean, 2.0 / 3.0), (self.mean + reach, 1.0 / 6.0)]
+    }
+}
+
 impl Label {
     /// Nothing fires.
     pub const WAIT: Label = Label(0);
@@ -80,10 +89,12 @@ impl Label {
 impl Lattice {
     /// Starts afresh from these entries.
     pub fn open(&mut self, entries: impl Iterator<Item = Node>) {
-        self.truncate(0);
+        self.nodes.clear();
         self.nodes.extend(entries);
         self.entries = self.nodes.len();
-        self.link_ends.resize(self.entries, 0);
+        self.links.clear();
+        self.targets.clear();
+        self.clocks.clear();
         self.marks.clear();
         self.belief.clear();
         self.moments.clear();
@@ -92,35 +103,70 @@ impl Lattice {
     /// Adds a node whose links' shares sum to 1.
     pub fn push(&mut self, node: Node, links: impl IntoIterator<Item = Link>) {
         self.links.extend(links);
+        self.targets.resize(self.links.len(), self.nodes.len() as u32);
         self.nodes.push(node);
-        self.link_ends.push(self.links.len() as u32);
     }
 
-    /// Adds the clocks of the nodes that have none yet. `ids` count `marks` from 1, and 0 is no clock.
-    pub fn push_clocks(
+    /// Adds nodes, and the links into them in any order. A link whose target is 0, which is always an entry,
+    /// leads to a proxel that was pruned and is left out.
+    #[inline]
+    pub fn extend(
+        &mut self,
+        nodes: impl Iterator<Item = Node>,
+        links: impl ExactSizeIterator<Item = (Link, u32)>,
+    ) {
+        self.nodes.extend(nodes);
+        let mut count = self.links.len();
+        self.links.resize(count + links.len(), Link::default());
+        self.targets.resize(self.links.len(), 0);
+        let (kept, targets) = (&mut self.links[..], &mut self.targets[..]);
+        for (link, target) in links {
+            (kept[count], targets[count]) = (link, target);
+            count += usize::from(target > 0);
+        }
+        self.links.truncate(count);
+        self.targets.truncate(count);
+    }
+
+    /// Gives the nodes that have no clocks yet theirs. `id` tells what a node's key has in a lane: a
+    /// position among `marks`, counted from 1, or 0 for no clock.
+    #[inline]
+    pub fn push_clocks<K>(
         &mut self,
         lanes: usize,
-        ids: impl Iterator<Item = u16>,
+        keys: impl Iterator<Item = K> + Clone,
+        id: impl Fn(&K, usize) -> u16,
         marks: impl Iterator<Item = Mark>,
     ) {
-        let offset = self.marks.len() as u32;
+        let (offset, known) = (self.marks.len() as u32, self.clocks.len());
         self.lanes = lanes;
         self.marks.extend(marks);
-        ids.for_each(|id| self.clocks.push(u32::from(id) + if id > 0 { offset } else { 0 }));
+        self.clocks.resize(self.nodes.len() * lanes, 0);
+        for lane in 0..lanes {
+            for (clocks, key) in self.clocks[known..].chunks_exact_mut(lanes).zip(keys.clone()) {
+                let id = u32::from(id(&key, lane));
+                clocks[lane] = id + offset * u32::from(id > 0);
+            }
+        }
     }
 
-    /// When the clock in a lane started, or its age if it is paused.
+    /// The position among the [marks](Lattice::marks) of the clock in a lane.
     #[inline]
-    pub fn clock(&self, node: usize, lane: usize) -> Option<Mark> {
-        self.clocks[node * self.lanes + lane].checked_sub(1).map(|position| self.marks[position as usize])
+    pub fn clock(&self, node: usize, lane: usize) -> Option<usize> {
+        self.clocks[node * self.lanes + lane].checked_sub(1).map(|position| position as usize)
     }
 
-    /// Keeps only the first nodes.
+    /// When clocks started, or their ages if they are paused.
+    pub fn marks(&self) -> &[Mark] {
+        &self.marks
+    }
+
+    /// Goes back to when it had this many nodes.
     pub fn truncate(&mut self, nodes: usize) {
         self.nodes.truncate(nodes);
-        self.link_ends.truncate(nodes);
         self.clocks.truncate(nodes * self.lanes);
-        self.links.truncate(self.link_ends.last().map_or(0, |&end| end as usize));
+        self.targets.truncate(self.targets.partition_point(|&target| (target as usize) < nodes));
+        self.links.truncate(self.targets.len());
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -131,24 +177,28 @@ impl Lattice {
         0..self.entries
     }
 
-    /// All nodes but the entries.
-    pub fn reached(&self) -> Range<usize> {
-        self.entries..self.nodes.len()
-    }
-
     pub fn exits(&self) -> Range<usize> {
         self.nodes.len() - self.belief.len()..self.nodes.len()
     }
 
-    #[inline]
-    pub fn links_into(&self, node: usize) -> &[Link] {
+    /// Those into a node come before any that leaves it.
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// For each link, the node that it leads to.
+    pub fn targets(&self) -> &[u32] {
+        &self.targets
+    }
+
+    pub(super) fn links_into(&self, node: usize) -> &[Link] {
         &self.links[self.link_range(node)]
     }
 
-    /// Where the links into a node stand among all links.
-    #[inline]
-    pub fn link_range(&self, node: usize) -> Range<usize> {
-        node.checked_sub(1).map_or(0, |before| self.link_ends[before] as usize)..self.link_ends[node] as usize
+    /// Where the links into a node stand, in a lattice whose nodes were [pushed](Lattice::push) one by one.
+    pub(super) fn link_range(&self, node: usize) -> Range<usize> {
+        let start = |node: usize| self.targets.partition_point(|&target| (target as usize) < node);
+        start(node)..start(node + 1)
     }
 
     pub(super) fn edit(&mut self, node: usize) -> (&mut Node, &mut [Link]) {
@@ -159,7 +209,7 @@ impl Lattice {
     pub fn bytes(&self) -> usize {
         self.trail.as_ref().map_or(0, Trail::bytes)
             + size_of_val(&self.nodes[..])
-            + size_of_val(&self.link_ends[..])
+            + size_of_val(&self.targets[..])
             + size_of_val(&self.links[..])
             + size_of_val(&self.clocks[..])
             + size_of_val(&self.marks[..])

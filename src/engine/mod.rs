@@ -5,6 +5,7 @@
 
 mod backward;
 mod care;
+mod caution;
 mod conversive;
 mod discrete;
 mod failure;
@@ -59,12 +60,10 @@ pub struct Launch {
     pub grid: Grid,
     /// Whether a delay's density has no bound, so that grids converge slowly.
     pub has_unbounded_density: bool,
-    /// Whether lattices must show each firing, and not only the states at the rows.
-    pub firings: bool,
-    /// Whether a sample of them will do where rates are stiff.
-    pub samples_firings: bool,
-    /// Whether they must also show when each node's clocks started.
-    pub clocks: bool,
+    pub firings: Firings,
+    /// If lattices must show when clocks started: up to this many rows. Only the last of those must show it
+    /// for its exits too.
+    pub clocks_for: Option<usize>,
     /// Where to start from, unless it is fresh; or why the steady start that the model asks for cannot be had.
     pub steady: Option<Result<Arc<LongRun>, Fault>>,
     /// The least care to take.
@@ -81,14 +80,23 @@ impl Default for Launch {
             inputs: Vec::new(),
             grid,
             has_unbounded_density: false,
-            firings: false,
-            samples_firings: true,
-            clocks: false,
+            firings: Firings::Unneeded,
+            clocks_for: None,
             steady: None,
             care: Care::USUAL,
             future: usize::MAX,
         }
     }
+}
+
+/// What lattices must show of the firings between rows, over which an engine may leap where rates are stiff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Firings {
+    /// Only the states at the rows matter.
+    Unneeded,
+    /// A sample of them will do.
+    Sampled,
+    All,
 }
 
 /// Time is cut into pieces no longer than `base`, and each piece into `fineness` equal cells.

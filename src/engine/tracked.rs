@@ -1,6 +1,6 @@
 //! Following counters and rewards, which are not part of the state, by their mean and spread in each proxel.
 
-use super::{Checkpoint, Engine, Failure, Label, Lattice, Launch, Link, Mode, Moments, Step};
+use super::{Checkpoint, Engine, Failure, Firings, Label, Lattice, Launch, Link, Mode, Moments, Step};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Catalog, Fault, Model, Reward};
 use crate::net::Start;
@@ -17,6 +17,8 @@ pub struct Tracked<'m> {
     quantities: Vec<Option<Reward>>,
     /// For each node and quantity, the mean and the variance.
     values: Vec<[f64; 2]>,
+    /// For each node, the shares of the links that its values hold so far.
+    arrived: Vec<f64>,
     inputs: Vec<f64>,
     spare: Lattice,
 }
@@ -35,8 +37,17 @@ impl<'m> Tracked<'m> {
         if quantities.is_empty() {
             return inner;
         }
-        let (values, inputs, spare) = Default::default();
-        Box::new(Tracked { inner, model, params: net.param_values(), quantities, values, inputs, spare })
+        let (values, arrived, inputs, spare) = Default::default();
+        Box::new(Tracked {
+            inner,
+            model,
+            params: net.param_values(),
+            quantities,
+            values,
+            arrived,
+            inputs,
+            spare,
+        })
     }
 
     fn scope<'a>(&'a self, marking: &'a [u32]) -> Scope<'a> {
@@ -56,24 +67,19 @@ impl<'m> Tracked<'m> {
 
     fn propagate(&mut self, lattice: &mut Lattice) {
         let width = self.quantities.len();
-        for node in lattice.reached() {
+        self.values.resize(lattice.nodes().len() * width, [0.0; 2]);
+        self.arrived.clear();
+        self.arrived.resize(lattice.nodes().len(), 0.0);
+        for (link, &target) in lattice.links().iter().zip(lattice.targets()).filter(|it| it.0.share > 0.0) {
+            self.arrived[target as usize] += link.share;
+            let part = link.share / self.arrived[target as usize];
             for (index, quantity) in self.quantities.iter().enumerate() {
-                let arrivals = lattice.links_into(node).iter().map(|link| {
-                    let before = self.values[link.from as usize * width + index];
-                    (
-                        link.share,
-                        quantity
-                            .as_ref()
-                            .map_or(before, |quantity| self.along(link, lattice, quantity, before)),
-                    )
-                });
-                let arrivals: smallvec::SmallVec<[_; 8]> = arrivals.collect();
-                let mean: f64 = arrivals.iter().map(|(share, value)| share * value[0]).sum();
-                let variance = arrivals
-                    .iter()
-                    .map(|(share, value)| share * (value[1] + (value[0] - mean).powi(2)))
-                    .sum();
-                self.values.push([mean, variance]);
+                let before = self.values[link.from as usize * width + index];
+                let new = quantity.as_ref().map_or(before, |it| self.along(link, lattice, it, before));
+                let [mean, variance] = &mut self.values[target as usize * width + index];
+                let offset = new[0] - *mean;
+                *variance = (1.0 - part) * (*variance + part * offset * offset) + part * new[1];
+                *mean += part * offset;
             }
         }
         self.values.drain(..lattice.exits().start * width);
@@ -100,7 +106,8 @@ impl Engine for Tracked<'_> {
     fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
         let mut spare = std::mem::take(&mut self.spare);
         let lattice = lattice.unwrap_or(&mut spare);
-        let start = self.inner.start(&Launch { firings: true, ..launch.clone() }, Some(lattice))?;
+        let start =
+            self.inner.start(&Launch { firings: Firings::Sampled, ..launch.clone() }, Some(lattice))?;
         self.inputs.clone_from(&launch.inputs);
         let markings =
             lattice.nodes()[lattice.entries()].iter().map(|node| self.inner.catalog().marking(node.state));

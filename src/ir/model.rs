@@ -71,8 +71,13 @@ impl Model {
     /// The same model with other values for its params, which must lead to the same markings and edges.
     pub fn with_params(&self, values: &[f64]) -> Model {
         let mut model = self.clone();
-        model.net.params.iter_mut().zip(values).for_each(|(param, &value)| param.value = value);
+        model.set_params(values);
         model
+    }
+
+    /// The same in place.
+    pub fn set_params(&mut self, values: &[f64]) {
+        self.net.params.iter_mut().zip(values).for_each(|(param, &value)| param.value = value);
     }
 
     pub fn net(&self) -> &Net {

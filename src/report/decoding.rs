@@ -11,7 +11,11 @@ use crate::expr::Scope;
 use crate::ir::describe_marking;
 use crate::net::{Net, Start};
 use crate::trace::Trace;
+use foldhash::HashMap;
 use std::io;
+
+/// Markings recur, so this many of their descriptions are remembered.
+const MOST_DESCRIPTIONS: usize = 4096;
 
 impl Report<'_> {
     /// A line a firing or, if the selection is the user's, a line a row.
@@ -130,10 +134,20 @@ impl<'a> Layout<'a> {
     fn write_rows(&self, table: &mut Table, leading: &[Cell], trace: &Trace, path: &Path) -> io::Result<()> {
         let leading = || leading.iter().cloned();
         if !self.selection.is_chosen {
-            let mut firings = path.firings.iter().zip(path.markings(self.net)).enumerate();
-            return firings.try_for_each(|(index, (firing, marking))| {
-                table.row(leading().chain(self.cells(trace, firing, &marking, path.course.vars_after(index))))
-            });
+            let (mut cells, mut descriptions) = (Vec::new(), HashMap::<Vec<u32>, String>::default());
+            for (index, (firing, marking)) in path.firings.iter().zip(path.markings(self.net)).enumerate() {
+                self.add_cells(&mut cells, trace, firing, &marking, path.course.vars_after(index));
+                if descriptions.len() > MOST_DESCRIPTIONS {
+                    descriptions.clear();
+                }
+                let description = (self.format != Format::Csv && !marking.is_empty()).then(|| {
+                    let known =
+                        descriptions.entry(marking).or_insert_with_key(|it| describe_marking(self.net, it));
+                    Cell::text(known.as_str())
+                });
+                table.row(leading().chain(cells.drain(..)).chain(description))?;
+            }
+            return Ok(());
         }
         self.states(trace, path).try_for_each(|state| {
             let places = state.places.iter().map(|&tokens| Cell::Count(tokens as usize));
@@ -143,13 +157,20 @@ impl<'a> Layout<'a> {
         })
     }
 
-    fn cells(&self, trace: &'a Trace, firing: &PathFiring, marking: &[u32], vars: &[f64]) -> Vec<Cell<'a>> {
+    fn add_cells(
+        &self,
+        cells: &mut Vec<Cell<'a>>,
+        trace: &'a Trace,
+        firing: &PathFiring,
+        marking: &[u32],
+        vars: &[f64],
+    ) {
         // A guard's crossing has no interval, but neither has it all the digits of a stamp.
         let is_at_row = trace.rows.times().get(firing.row) == Some(&firing.time);
         let finest = if is_at_row { 0.0 } else { firing.time * 1e-6 };
         let error = firing.interval.map_or(finest, |(earliest, latest)| (latest - earliest) / 20.0);
         let time = |time| Cell::Time(&trace.clock, time, error);
-        let mut cells = vec![time(firing.time)];
+        cells.push(time(firing.time));
         if self.has_intervals {
             cells.extend(
                 firing.interval.map_or([Cell::Empty, Cell::Empty], |ends| [time(ends.0), time(ends.1)]),
@@ -158,11 +179,9 @@ impl<'a> Layout<'a> {
         cells.push(Cell::text(&self.net.transitions[firing.transition].name.text));
         cells.extend(self.has_symbols.then(|| symbol_cell(self.net, firing.symbol)));
         cells.extend(vars.iter().copied().map(value_cell));
-        match self.format {
-            Format::Csv => cells.extend(marking.iter().map(|&tokens| Cell::Count(tokens as usize))),
-            _ => cells.push(Cell::text(describe_marking(self.net, marking))),
+        if self.format == Format::Csv {
+            cells.extend(marking.iter().map(|&tokens| Cell::Count(tokens as usize)));
         }
-        cells
     }
 
     fn states(&self, trace: &Trace, path: &Path) -> impl Iterator<Item = State> {

@@ -1,23 +1,36 @@
 //! Numbers for people.
 
+use crate::trace::push_decimals;
+
 /// `value` with the digits that `error` supports, and at most six after the point.
 pub fn rounded(value: f64, error: f64) -> String {
-    if !value.is_finite() {
-        return if value.is_nan() { "-".into() } else { value.to_string() };
-    }
-    let decimals = decimals(error);
+    let mut text = String::new();
+    push_rounded(&mut text, value, error);
+    text
+}
+
+/// Adds that to a text.
+pub fn push_rounded(text: &mut String, value: f64, error: f64) {
     let is_lost = value != 0.0 && value.abs() < 1e-4 && error < value.abs() / 10.0;
-    if value.abs() >= 1e12 || is_lost {
+    if value.is_nan() {
+        text.push('-');
+    } else if value.abs() >= 1e12 || is_lost {
         let digits = (value.abs() / error).log10().clamp(0.0, 5.0) as usize;
-        return format!("{value:.digits$e}");
+        text.push_str(&format!("{value:.digits$e}"));
+    } else {
+        let start = text.len();
+        push_decimals(text, value, decimals(error));
+        if value.is_sign_negative() && text[start..].bytes().all(|byte| b"-0.".contains(&byte)) {
+            text.remove(start);
+        }
     }
-    let text = format!("{value:.decimals$}");
-    if text.bytes().all(|byte| b"-0.".contains(&byte)) { text.replace('-', "") } else { text }
 }
 
 /// The place after the point at which `error` has its first digit.
 fn decimals(error: f64) -> usize {
-    (-error.log10().floor()).clamp(0.0, 6.0) as usize
+    /// An error that is a power of ten may have been rounded down.
+    const SLACK: f64 = 1.0 + 1e-15;
+    [1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5].iter().filter(|&&place| error * SLACK < place).count()
 }
 
 /// `value ± error`, or only the value if the error is beyond its last digit.

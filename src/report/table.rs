@@ -1,9 +1,10 @@
 //! One table for two readers: aligned and rounded for people, or as CSV with every digit.
 
 use super::{Format, figure};
-use crate::trace::Clock;
+use crate::trace::{Clock, push_decimals};
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::ops::Range;
 use unicode_width::UnicodeWidthStr;
 
 /// Rows that are held back to find the widths of the columns. Later rows widen them as they need.
@@ -28,13 +29,19 @@ impl<'a> Cell<'a> {
 
     /// As people are shown it.
     pub fn rounded(&self) -> String {
+        let mut text = String::new();
+        self.push_rounded(&mut text);
+        text
+    }
+
+    fn push_rounded(&self, text: &mut String) {
         match self {
-            Cell::Empty => String::new(),
-            Cell::Text(text) => printable(text).into_owned(),
-            Cell::Count(count) => count.to_string(),
-            Cell::Figure(value, error) => figure::rounded(*value, *error),
-            Cell::Probability(p) => figure::probability(*p),
-            Cell::Time(clock, time, error) => clock.show_roughly(*time, *error),
+            Cell::Empty => {}
+            Cell::Text(own) => text.push_str(&printable(own)),
+            Cell::Count(count) => push_decimals(text, *count as f64, 0),
+            Cell::Figure(value, error) => figure::push_rounded(text, *value, *error),
+            Cell::Probability(p) => text.push_str(&figure::probability(*p)),
+            Cell::Time(clock, time, error) => clock.push_roughly(text, *time, *error),
         }
     }
 }
@@ -44,13 +51,16 @@ pub struct Table<'a> {
     is_csv: bool,
     /// Until it is written.
     header: Option<Vec<String>>,
-    held: Vec<Vec<Aligned>>,
+    /// The cells that are not written yet, row by row, and their text.
+    held: Vec<Aligned>,
+    text: String,
+    line: Vec<u8>,
     /// For each column, the widths left and right of where it is aligned.
     widths: Vec<(usize, usize)>,
 }
 
-/// Text with the position at which it lines up: a number's point, or a word's start.
-struct Aligned(String, usize);
+/// A part of a text, with its widths left and right of where it lines up: a number's point, or a word's start.
+struct Aligned(Range<usize>, (usize, usize));
 
 impl<'a> Table<'a> {
     pub fn new(
@@ -60,7 +70,8 @@ impl<'a> Table<'a> {
     ) -> Table<'a> {
         let header: Vec<String> = header.into_iter().map(Into::into).collect();
         let widths = vec![(0, 0); header.len()];
-        Table { out, is_csv: format == Format::Csv, header: Some(header), held: Vec::new(), widths }
+        let (held, text, line) = Default::default();
+        Table { out, is_csv: format == Format::Csv, header: Some(header), held, text, line, widths }
     }
 
     /// Adds a row, with empty cells after those given.
@@ -70,12 +81,13 @@ impl<'a> Table<'a> {
             self.write_held()?;
             return write_csv(self.out, cells);
         }
-        let row: Vec<Aligned> = cells.map(Aligned::new).collect();
-        for (Aligned(text, at), (left, right)) in row.iter().zip(&mut self.widths) {
-            (*left, *right) = (text[..*at].width().max(*left), text[*at..].width().max(*right));
+        for (cell, (left, right)) in cells.zip(&mut self.widths) {
+            let aligned = Aligned::new(&cell, &mut self.text);
+            (*left, *right) = (aligned.1.0.max(*left), aligned.1.1.max(*right));
+            self.held.push(aligned);
         }
-        self.held.push(row);
-        if self.header.is_none() || self.held.len() == MEASURED_ROWS { self.write_held() } else { Ok(()) }
+        let is_measured = self.header.is_none() || self.held.len() == MEASURED_ROWS * self.widths.len();
+        if is_measured { self.write_held() } else { Ok(()) }
     }
 
     /// Adds all rows, and ends the table.
@@ -99,13 +111,14 @@ impl<'a> Table<'a> {
             Some(header) => self.write_header(&header)?,
             None => {}
         }
-        for row in std::mem::take(&mut self.held) {
-            let cells = row.iter().zip(&self.widths);
-            let padded = cells.map(|(Aligned(text, at), &(left, right))| {
-                (left - text[..*at].width(), text.as_str(), right - text[*at..].width())
+        for row in self.held.chunks(self.widths.len().max(1)) {
+            let padded = row.iter().zip(&self.widths).map(|(Aligned(text, own), &(left, right))| {
+                (left - own.0, &self.text[text.clone()], right - own.1)
             });
-            write_padded(self.out, padded)?;
+            write_padded(self.out, &mut self.line, padded)?;
         }
+        self.held.clear();
+        self.text.clear();
         Ok(())
     }
 
@@ -121,26 +134,31 @@ impl<'a> Table<'a> {
             let spare = *left + *right - name.width();
             if is_numeric { (spare, name.as_str(), 0) } else { (0, name.as_str(), spare) }
         });
-        write_padded(self.out, padded)
+        write_padded(self.out, &mut self.line, padded)
     }
 }
 
 impl Aligned {
-    fn new(cell: Cell) -> Aligned {
+    /// Adds the cell to the text.
+    fn new(cell: &Cell, text: &mut String) -> Aligned {
         let is_number = match cell {
             Cell::Text(_) => false,
-            Cell::Time(clock, time, _) => clock.number(time).is_some(),
+            Cell::Time(clock, time, _) => clock.number(*time).is_some(),
             _ => true,
         };
-        let text = cell.rounded();
-        let at = if is_number { text.find(['.', 'e']).unwrap_or(text.len()) } else { 0 };
-        Aligned(text, at)
+        let start = text.len();
+        cell.push_rounded(text);
+        let own = &text[start..];
+        let point = || own.bytes().position(|byte| byte == b'.' || byte == b'e').unwrap_or(own.len());
+        let left = if is_number { point() } else { 0 };
+        Aligned(start..text.len(), (left, if own.is_ascii() { own.len() } else { own.width() } - left))
     }
 }
 
 /// Text from a log, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.contains(char::is_control) {
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte));
+    if !is_plain && text.contains(char::is_control) {
         text.replace(char::is_control, "\u{fffd}").into()
     } else {
         text.into()
@@ -149,15 +167,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 fn write_padded<'c>(
     out: &mut dyn Write,
+    line: &mut Vec<u8>,
     cells: impl Iterator<Item = (usize, &'c str, usize)>,
 ) -> io::Result<()> {
-    let mut line = String::new();
+    line.clear();
+    let mut gap = 0;
     for (before, text, after) in cells {
-        line.extend(std::iter::repeat_n(' ', before));
-        line.push_str(text);
-        line.extend(std::iter::repeat_n(' ', after + 2));
+        line.resize(line.len() + gap + before, b' ');
+        line.extend_from_slice(text.as_bytes());
+        gap = after + 2;
     }
-    writeln!(out, "{}", line.trim_end())
+    line.truncate(line.trim_ascii_end().len());
+    line.push(b'\n');
+    out.write_all(line)
 }
 
 fn write_csv<'c>(out: &mut dyn Write, cells: impl Iterator<Item = Cell<'c>>) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! `smooth`, `filter` and `predict`: the state over time.
 
 use super::evaluation::{symbol_cell, symbol_name};
-use super::figure::rounded;
+use super::figure::push_rounded;
 use super::json::{Json, Map};
 use super::sensing::sensors_json;
 use super::summary::totals;
@@ -10,6 +10,7 @@ use super::{Answer, Format, Report, Selection};
 use crate::analysis::{Prediction, Timeline};
 use crate::net::{Net, SymbolId};
 use crate::trace::Trace;
+use smallvec::SmallVec;
 use std::io::{self, Write};
 
 /// Text gives expected tokens and firings no finer than this.
@@ -126,11 +127,11 @@ struct Point<'a> {
     index: usize,
     symbol: Option<SymbolId>,
     /// Each transition's expected firings since the line above.
-    fired: Vec<f64>,
+    fired: SmallVec<[f64; 8]>,
 }
 
-fn total<'a>(mut lists: impl Iterator<Item = &'a [f64]>) -> Vec<f64> {
-    let mut sums = lists.next().unwrap_or_default().to_vec();
+fn total<'a>(mut lists: impl Iterator<Item = &'a [f64]>) -> SmallVec<[f64; 8]> {
+    let mut sums = SmallVec::<[f64; 8]>::from_slice(lists.next().unwrap_or_default());
     lists.for_each(|list| sums.iter_mut().zip(list).for_each(|(sum, term)| *sum += term));
     sums
 }
@@ -193,7 +194,8 @@ impl<'a> Layout<'a> {
     fn cells<'c>(&'c self, format: Format, point: &Point<'c>) -> Vec<Cell<'c>> {
         let Point { trace, timeline, index, .. } = *point;
         let error = timeline.error.max(FINEST);
-        let mut cells = Vec::from_iter(self.has_ids.then(|| Cell::text(&trace.id)));
+        let mut cells = Vec::with_capacity(self.selection.places.len() + 8);
+        cells.extend(self.has_ids.then(|| Cell::text(&trace.id)));
         cells.push(Cell::Time(&trace.clock, timeline.times[index], 0.0));
         cells.extend(self.has_symbols.then(|| symbol_cell(self.net, point.symbol)));
         cells.extend(
@@ -223,10 +225,14 @@ impl<'a> Layout<'a> {
 
     fn likeliest_firings(&self, point: &Point) -> String {
         const MOST: usize = 4;
-        let mut fired: Vec<_> = self.fired(point).filter(|(_, count)| *count >= 0.005).collect();
+        let mut fired: SmallVec<[_; 8]> = self.fired(point).filter(|(_, count)| *count >= 0.005).collect();
         fired.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let listed = fired.iter().take(MOST).map(|(name, count)| format!("{name} {}", rounded(*count, 0.01)));
-        listed.chain((fired.len() > MOST).then(|| "...".into())).collect::<Vec<_>>().join(", ")
+        let mut text = String::with_capacity(100);
+        for (index, (name, count)) in fired.iter().take(MOST).enumerate() {
+            text.extend([if index > 0 { ", " } else { "" }, name, " "]);
+            push_rounded(&mut text, *count, 0.01);
+        }
+        text + if fired.len() > MOST { ", ..." } else { "" }
     }
 
     fn json_rows<'p>(&self, json: &mut Json, mut points: impl Iterator<Item = Point<'p>>) -> io::Result<()> {

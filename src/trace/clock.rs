@@ -54,22 +54,29 @@ impl Clock {
 
     /// `time` as the log would write it.
     pub fn show(&self, time: f64) -> String {
-        match (self.number(time), &self.notation) {
-            (Some(number), Notation::Epoch(_)) => number.to_string(),
-            (Some(number), _) => without_noise(number, 0.0).to_string(),
-            (None, Notation::Stamp(pattern)) => self.stamp(time, pattern),
-            (None, _) => self.stamp(time, &Pattern::iso()),
-        }
+        self.show_roughly(time, 0.0)
     }
 
     /// The same without the digits that an `error` in model time makes meaningless.
     pub fn show_roughly(&self, time: f64, error: f64) -> String {
-        if error <= 0.0 {
-            return self.show(time);
+        let mut text = String::new();
+        self.push_roughly(&mut text, time, error);
+        text
+    }
+
+    /// Adds that to a text.
+    pub fn push_roughly(&self, text: &mut String, mut time: f64, error: f64) {
+        if error > 0.0 {
+            let step = 10f64.powf((error * self.unit.unwrap_or(1.0)).log10().floor());
+            let step = step.min(if matches!(self.notation, Notation::Number) { 1.0 } else { MICROS });
+            time = self.model_time((self.ticks(time) / step).round() * step);
         }
-        let step = 10f64.powf((error * self.unit.unwrap_or(1.0)).log10().floor());
-        let step = step.min(if matches!(self.notation, Notation::Number) { 1.0 } else { MICROS });
-        self.show(self.model_time((self.ticks(time) / step).round() * step))
+        match (self.number(time), &self.notation) {
+            (Some(number), Notation::Epoch(_)) => text.push_str(&number.to_string()),
+            (Some(number), _) => push_without_noise(text, number, 0.0),
+            (None, Notation::Stamp(pattern)) => text.push_str(&self.stamp(time, pattern)),
+            (None, _) => text.push_str(&self.stamp(time, &Pattern::iso())),
+        }
     }
 
     /// `time` as the log would write it, if the log writes numbers.
@@ -162,7 +169,16 @@ impl Clock {
 
 /// Rounds away what arithmetic, such as subtracting `origin` and adding it again, does to the last digits.
 fn without_noise(number: f64, origin: f64) -> f64 {
+    let mut text = String::new();
+    push_without_noise(&mut text, number, origin);
+    text.parse().unwrap_or(number)
+}
+
+fn push_without_noise(text: &mut String, number: f64, origin: f64) {
     let magnitude = number.abs().max(origin.abs()).log10().floor();
     let decimals = (14.0 - magnitude).clamp(0.0, 300.0) as usize;
-    format!("{number:.decimals$}").parse().unwrap_or(number)
+    super::push_decimals(text, number, decimals);
+    if decimals > 0 {
+        text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
+    }
 }

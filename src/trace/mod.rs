@@ -5,6 +5,7 @@
 
 mod cell;
 mod clock;
+mod decimal;
 mod entries;
 mod error;
 mod header;
@@ -21,6 +22,7 @@ mod writer;
 
 pub use cell::fold;
 pub use clock::Clock;
+pub use decimal::push_decimals;
 pub use error::{Error, Location, Note};
 use jiff::tz::TimeZone;
 pub use reader::{Chunk, Log, Source, Stream, read};

@@ -1,6 +1,7 @@
 //! The conversive engine against closed forms, and against itself with its short cuts taken away.
 
 use crate::engines::{analyst, assert_close, assert_honest, events, log, model, simulate};
+use statrs::distribution::{Binomial, Discrete, DiscreteCDF};
 use vss::analysis::{Analyst, Failure, Settings};
 use vss::law::{ln_add, normal_cdf};
 use vss::trace::Trace;
@@ -125,6 +126,43 @@ fn loops_of_immediates_are_summed_with_their_counts() {
     assert_close(sensing.evaluation.log_likelihood, -3.0, 1e-12);
     assert_close(sensing.readings[0].mean, 2.0 * 3.0, 1e-9);
     assert_close(sensing.readings[0].sd, (2.0 * 12.0_f64).sqrt(), 1e-9);
+}
+
+/// Too long for the counts to be followed, so the distributions come from cumulants, unless they have gaps.
+#[test]
+fn sums_over_a_long_log_keep_their_shape() {
+    const ROWS: usize = 24_000;
+    let read = |sensors: &str| {
+        let model = model(&format!(
+            "symbol Item
+            transition rare after exponential(rate: 1) emit Item
+            transition usual after exponential(rate: 3) emit Item
+            {sensors}"
+        ));
+        analyst(&model).sense(&log(&model, &log_of_gaps(&[1.5; ROWS]))).unwrap().readings
+    };
+    let binomial = Binomial::new(0.25, ROWS as u64).unwrap();
+    let readings = read("sensor rares = count(rare)  sensor litres = 0.3 * count(rare)");
+    for &(count, chance) in readings[0].distribution.as_ref().unwrap() {
+        assert_close(chance, binomial.pmf(count as u64), 1e-8);
+    }
+    assert!(readings[1].paths.is_none());
+    assert_close(readings[1].interval.0, 0.3 * binomial.inverse_cdf(0.025) as f64, 0.15);
+    assert_close(readings[1].interval.1, 0.3 * binomial.inverse_cdf(0.975) as f64, 0.15);
+    for &(count, chance) in read("sensor pairs = 2 * count(rare)")[0].distribution.as_ref().unwrap() {
+        assert_close(chance, if count % 2 == 0 { binomial.pmf(count as u64 / 2) } else { 0.0 }, 1e-9);
+    }
+}
+
+#[test]
+fn a_sum_with_two_peaks_is_sampled_however_long_the_log() {
+    let model = model(
+        "symbol Item  place lit, dark  initial { lit: 0.3, dark: else }
+        transition make after exponential(rate: 1) emit Item
+        sensor time_lit = duration(lit)",
+    );
+    let reading = &analyst(&model).sense(&log(&model, &log_of_gaps(&[1.0; 10_000]))).unwrap().readings[0];
+    assert_eq!(reading.interval, (0.0, 10_000.0));
 }
 
 #[test]

@@ -36,22 +36,40 @@ const TANK: &str = "
     transition fill after exponential(mean: 4) emit Fill do level += 8
     observe gauge ~ normal(level, noise)";
 
+const STEADY: &str = "
+    param onset: rate = 0.2   param cure: rate = 0.4
+    place well = 1, ill
+    initial steady
+    transition fall: well -> ill after exponential(rate: onset)
+    transition heal: ill -> well after exponential(rate: cure)
+    observe test ~ normal(3 * ill, 1)";
+
+/// A model, and how many traces of what length make one log.
+type Design = (&'static str, u64, f64);
+
+const CONVERSIVE: Design = (TWO_MACHINES, 1, 1200.0);
+const MARKOV: Design = (ILLNESS, 1, 300.0);
+const PANEL: Design = (STEADY, 100, 2.0);
+const GRID: Design = (TWO_STAGES, 1, 200.0);
+const HYBRID: Design = (TANK, 1, 60.0);
+
 fn simulated(net: &Net, until: f64, seed: u64) -> Trace {
     let plan = Plan { until: Some(until), every: Some(1.0), ..Plan::default() };
     Trace { rows: Simulator::new(net).sample(&plan, Random::new(seed, 0)).unwrap().rows, ..Trace::default() }
 }
 
-fn fitted(net: &Net, trace: Trace, restarts: Option<usize>) -> Fit {
-    let fit = fit(net, &[trace], &Request { restarts, ..Request::default() }, &Settings::default()).unwrap();
+fn fitted(net: &Net, traces: &[Trace], restarts: Option<usize>) -> Fit {
+    let fit = fit(net, traces, &Request { restarts, ..Request::default() }, &Settings::default()).unwrap();
     assert!(fit.converged, "{fit:?}");
     fit
 }
 
 /// The errors, in standard errors, must be standard normal, and the intervals must cover.
-fn assert_calibrated(text: &str, until: f64, runs: u64) {
+fn assert_calibrated((text, traces, until): Design, runs: u64) {
     let net = vss::check::from_text(text).unwrap();
-    let one = |seed| {
-        let estimates = fitted(&net, simulated(&net, until, seed), Some(0)).estimates;
+    let one = |run| {
+        let log: Vec<Trace> = (0..traces).map(|trace| simulated(&net, until, run * traces + trace)).collect();
+        let estimates = fitted(&net, &log, Some(0)).estimates;
         let outcomes = net.params.iter().zip(estimates).map(|(param, estimate)| match estimate.standing {
             Standing::Determined { se, interval } => (
                 ((estimate.value - param.value) / se).powi(2),
@@ -72,35 +90,42 @@ fn assert_calibrated(text: &str, until: f64, runs: u64) {
 
 #[test]
 fn conversive_intervals_cover() {
-    assert_calibrated(TWO_MACHINES, 1200.0, 60);
+    assert_calibrated(CONVERSIVE, 60);
 }
 
 #[test]
 fn markov_intervals_cover() {
-    assert_calibrated(ILLNESS, 300.0, 40);
+    assert_calibrated(MARKOV, 40);
+    assert_calibrated(PANEL, 40);
 }
 
 #[test]
 fn silent_intervals_cover() {
-    assert_calibrated(TWO_STAGES, 200.0, 60);
+    assert_calibrated(GRID, 60);
 }
 
 #[test]
 fn hybrid_intervals_cover() {
-    assert_calibrated(TANK, 60.0, 40);
+    assert_calibrated(HYBRID, 40);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn many_intervals_cover() {
+    [CONVERSIVE, MARKOV, PANEL, GRID, HYBRID].into_iter().for_each(|design| assert_calibrated(design, 400));
 }
 
 #[test]
 fn starts_that_are_off_by_three_reach_the_same_maximum() {
-    for (text, until) in [(TWO_MACHINES, 1200.0), (ILLNESS, 300.0), (TWO_STAGES, 200.0), (TANK, 60.0)] {
+    for (text, _, until) in [CONVERSIVE, MARKOV, GRID, HYBRID] {
         let truth = vss::check::from_text(text).unwrap();
-        let best = fitted(&truth, simulated(&truth, until, 1), Some(0)).log_likelihood();
+        let best = fitted(&truth, &[simulated(&truth, until, 1)], Some(0)).log_likelihood();
         for corner in 0..1 << truth.params.len() {
             let mut net = truth.clone();
             for (index, param) in net.params.iter_mut().enumerate() {
                 param.value *= if corner >> index & 1 == 1 { 3.0 } else { 1.0 / 3.0 };
             }
-            let reached = fitted(&net, simulated(&truth, until, 1), None).log_likelihood();
+            let reached = fitted(&net, &[simulated(&truth, until, 1)], None).log_likelihood();
             assert!((reached - best).abs() < 0.02, "{reached} against {best} from {:?}", net.param_values());
         }
     }
@@ -115,7 +140,7 @@ fn parts_that_start_alike_are_told_apart() {
         );
         vss::check::from_text(&text).unwrap()
     };
-    let estimates = fitted(&model([1.0, 1.0]), simulated(&model([-2.0, 3.0]), 300.0, 1), None).estimates;
+    let estimates = fitted(&model([1.0, 1.0]), &[simulated(&model([-2.0, 3.0]), 300.0, 1)], None).estimates;
     assert!(((estimates[0].value - estimates[1].value).abs() - 5.0).abs() < 0.4, "{estimates:?}");
 }
 
@@ -145,6 +170,35 @@ fn a_rate_and_a_choice_match_their_closed_forms() {
         let ratio = point["value"].as_f64().unwrap() / 0.8;
         near(&point["log_likelihood"], top + 8.0 * (ratio.ln() + 1.0 - ratio));
     }
+}
+
+/// A calendar log opens at its first row, which is not scored, so seven waits are left.
+#[test]
+fn an_unscored_first_row_tells_nothing() {
+    let folder = Folder::new();
+    let stamps: String =
+        [0, 3, 4, 9, 10, 12, 19, 20].map(|minute| format!("2024-05-01 08:{minute:02},A\n")).concat();
+    folder.write("calls.csv", &format!("time,symbol\n{stamps}"));
+    for start in ["fresh", "steady"] {
+        let model = "param speed: rate = 5  transition call after exponential(rate: speed) emit A";
+        folder.write("calls.vss", &format!("time in minutes  symbol A  initial {start}  {model}"));
+        let speed = &folder.json("fit calls.vss calls.csv")["params"]["speed"];
+        assert!((speed["value"].as_f64().unwrap() - 0.35).abs() < 1e-3, "{speed}");
+        assert!((speed["se"].as_f64().unwrap() - 0.35 / 7_f64.sqrt()).abs() < 1e-3, "{speed}");
+    }
+}
+
+#[test]
+fn params_without_a_type_get_the_bounds_of_their_use() {
+    let folder = Folder::new();
+    let fit = |rate: &str, probability: &str| {
+        let params = format!("param speed{rate} = 5  param a{probability} = 0.2  param d{probability} = 0.1");
+        let click =
+            "transition click after exponential(mean: 1 / speed) emit { A: a, B: 0.2, D: d, C: else }";
+        folder.write("clicks.csv", CLICKS).write("m.vss", &format!("symbol A, B, C, D  {params}  {click}"));
+        folder.json("fit m.vss clicks.csv")
+    };
+    assert_eq!(fit("", ""), fit(": rate", ": probability"));
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod examples;
 mod exchange;
 mod fit;
 mod format;
+mod gradient;
 mod hybrid;
 mod language;
 mod library;

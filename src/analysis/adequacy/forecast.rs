@@ -2,7 +2,7 @@
 
 use crate::analysis::posterior::Posterior;
 use crate::analysis::{Analyst, Failure};
-use crate::engine::{Care, Engine, Lattice, Method, Mode};
+use crate::engine::{Care, Engine, Firings, Lattice, Method, Mode};
 use crate::expr::{Leaf, Scope};
 use crate::ir::Catalog;
 use crate::law::Random;
@@ -47,7 +47,9 @@ impl Analyst<'_> {
         stream: u64,
     ) -> Result<Forecasts, Failure> {
         let (net, mut job) = (self.model.net(), self.job(&trace.rows, trace.opening, usize::MAX));
-        job.launch.firings = net.transitions.iter().any(|transition| !transition.measurements.is_empty());
+        if net.transitions.iter().any(|transition| !transition.measurements.is_empty()) {
+            job.launch.firings = Firings::Sampled;
+        }
         let mut engine = self.borrow_engine(false)?;
         let finenesses = job.first_finenesses();
         let mut forward = job.begin(&mut *engine, finenesses[finenesses.len() / 2])?;
@@ -179,22 +181,13 @@ impl Prober<'_> {
     /// The `with` columns.
     fn carried(&self, lattice: &Lattice, catalog: &Catalog, scope: Scope, levels: &mut Levels) {
         let mut posterior = Posterior::default();
-        posterior.spread(lattice, 1e-9);
-        for node in posterior.live.iter().map(|&node| node as usize) {
-            for link in lattice.links_into(node) {
-                let moved = link.label.moved().map(|id| catalog.get(id));
-                let Some((emitter, marking)) =
-                    moved.and_then(|moved| moved.emitter(self.net, catalog.marking(moved.from)))
-                else {
-                    continue;
-                };
-                for measured in &self.net.transitions[emitter].measurements {
-                    levels.add(
-                        measured,
-                        &Scope { marking: &marking, ..scope },
-                        posterior.mass[node] * link.share,
-                    );
-                }
+        posterior.spread(lattice, 1e-10);
+        for flow in posterior.flows(lattice) {
+            let moved = flow.label.moved().map(|id| catalog.get(id));
+            let emitter = moved.and_then(|moved| moved.emitter(self.net, catalog.marking(moved.from)));
+            let Some((emitter, marking)) = emitter else { continue };
+            for measured in &self.net.transitions[emitter].measurements {
+                levels.add(measured, &Scope { marking: &marking, ..scope }, flow.mass);
             }
         }
     }

@@ -7,17 +7,21 @@
 mod course;
 mod search;
 mod timing;
+mod trie;
+mod viterbi;
 
 use super::analyst::{Job, mean_gap};
 use super::refine::Draft;
 use super::{Analyst, Evaluation, Failure, Settings};
-use crate::engine::{Care, Engine, Method, base_step};
+use crate::engine::{Care, Engine, Firings, Method, base_step};
 use crate::ir::Firing;
 use crate::net::{Net, SymbolId, TransitionId};
 use crate::trace::Trace;
 pub use course::Course;
-use search::{Search, Sequence};
+use search::Search;
+use smallvec::SmallVec;
 use timing::Timing;
+use viterbi::Viterbi;
 
 #[derive(Clone, Debug)]
 pub struct Decoding {
@@ -57,6 +61,32 @@ pub struct PathFiring {
     pub row: usize,
 }
 
+/// What a search finds.
+struct Sequence {
+    ln_probability: f64,
+    initial: Vec<u32>,
+    /// The firings of each move that it makes.
+    moves: Vec<SmallVec<[Firing; 2]>>,
+    /// Last first.
+    steps: Vec<Step>,
+    /// See [`Path::waypoints`].
+    waypoints: Vec<Vec<f64>>,
+}
+
+/// One of a sequence's moves, with its time.
+struct Step {
+    moved: u32,
+    row: u32,
+    time: f64,
+    interval: Option<(f64, f64)>,
+}
+
+impl Sequence {
+    fn firings(&self, step: &Step) -> &[Firing] {
+        &self.moves[step.moved as usize]
+    }
+}
+
 impl Path {
     /// The marking after each firing.
     pub fn markings(&self, net: &Net) -> impl Iterator<Item = Vec<u32>> {
@@ -72,7 +102,7 @@ impl Analyst<'_> {
     /// The `top` likeliest paths, or as many as there are.
     pub fn decode(&mut self, trace: &Trace, top: usize) -> Result<Decoding, Failure> {
         let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
-        job.launch.firings = true;
+        job.launch.firings = Firings::Sampled;
         let (evaluation, mut sequences, proven) = match job.method {
             Method::Conversive if job.launch.steady.is_none() || self.model.lane_count() == 0 => {
                 self.decode_exactly(job, top)?
@@ -165,24 +195,29 @@ impl Analyst<'_> {
     }
 
     fn path(&self, sequence: Sequence, log_likelihood: f64, trace: &Trace) -> Path {
-        let firings = sequence.steps.iter().rev().flat_map(|step| {
-            let first = trace.rows.times().partition_point(|&time| time < step.time);
-            let row = if step.interval.is_some() { first } else { step.row.max(first) };
-            step.firings.iter().map(move |&Firing { transition, outcome, symbol }| PathFiring {
-                time: step.time,
-                interval: step.interval,
+        let (times, mut first) = (trace.rows.times(), 0);
+        let mut firings =
+            Vec::with_capacity(sequence.steps.iter().map(|it| sequence.firings(it).len()).sum());
+        for step in sequence.steps.iter().rev() {
+            let Step { time, interval, row, .. } = *step;
+            first += times[first..].iter().take_while(|&&other| other < time).count();
+            let row = if interval.is_some() { first } else { first.max(row as usize) };
+            let timed = |&Firing { transition, outcome, symbol }| PathFiring {
+                time,
+                interval,
                 transition,
                 outcome,
                 symbol,
                 row,
-            })
-        });
+            };
+            firings.extend(sequence.firings(step).iter().map(timed));
+        }
         Path {
             course: Course::default(),
             log_density: log_likelihood + sequence.ln_probability,
             probability: sequence.ln_probability.exp(),
             initial: self.model.with_counters(&sequence.initial),
-            firings: firings.collect(),
+            firings,
             waypoints: sequence.waypoints,
         }
     }
@@ -195,12 +230,23 @@ fn search(
     top: usize,
 ) -> Result<Draft<Vec<Sequence>>, Failure> {
     let forward = job.replayable(engine, fineness)?;
-    let mut search = Search::new(top, job.method != Method::Conversive || job.launch.steady.is_some());
-    job.walk_back(engine, &forward, 0, |view| {
-        search.visit(view);
-        Ok(())
-    })?;
-    Ok(Draft::new(&forward, Vec::new(), search.found))
+    let sums = job.method != Method::Conversive || job.launch.steady.is_some();
+    let found = if top <= 1 && !sums {
+        let mut viterbi = Viterbi::default();
+        job.walk_back(engine, &forward, 0, |view| {
+            viterbi.visit(view);
+            Ok(())
+        })?;
+        viterbi.found.into_iter().collect()
+    } else {
+        let mut search = Search::new(top, sums);
+        job.walk_back(engine, &forward, 0, |view| {
+            search.visit(view);
+            Ok(())
+        })?;
+        search.found
+    };
+    Ok(Draft::new(&forward, Vec::new(), found))
 }
 
 fn weigh(

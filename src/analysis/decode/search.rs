@@ -1,10 +1,11 @@
 //! Searching backwards for the likeliest sequences of moves.
 //!
-//! Each node keeps its best few endings. When every path is a sequence of its own, that is Viterbi's
-//! algorithm. When firings are silent, paths that differ only in their times are summed.
+//! Each node keeps its best few endings. When firings are silent, paths that differ only in their times are
+//! summed.
 
+use super::Sequence;
+use super::trie::{EMPTY, Ending, Trie};
 use crate::analysis::posterior::View;
-use crate::ir::{Firing, MoveId};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -12,24 +13,6 @@ use smallvec::SmallVec;
 const EXTRA_ENDINGS: usize = 5;
 /// Nodes that are less likely than this do not decide between sums.
 const NEGLIGIBLE: f64 = 1e-9;
-const EMPTY: u32 = u32::MAX;
-
-pub struct Sequence {
-    pub ln_probability: f64,
-    pub initial: Vec<u32>,
-    /// Last first.
-    pub steps: Vec<Step>,
-    /// See [`Path::waypoints`](super::Path::waypoints).
-    pub waypoints: Vec<Vec<f64>>,
-}
-
-/// A move with its time.
-pub struct Step {
-    pub firings: SmallVec<[Firing; 2]>,
-    pub time: f64,
-    pub interval: Option<(f64, f64)>,
-    pub row: usize,
-}
 
 pub struct Search {
     top: usize,
@@ -39,23 +22,7 @@ pub struct Search {
     /// The log of the factor that was taken out of the weights.
     ln_scale: f64,
     trie: Trie,
-    pub found: Vec<Sequence>,
-}
-
-/// Endings of paths, each a move in front of a shorter ending.
-#[derive(Default)]
-struct Trie {
-    endings: Vec<Ending>,
-    known: HashMap<(u32, MoveId), u32>,
-    survivors: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Ending {
-    rest: u32,
-    moved: MoveId,
-    time: f64,
-    row: u32,
+    pub(super) found: Vec<Sequence>,
 }
 
 impl Search {
@@ -65,7 +32,7 @@ impl Search {
             sums,
             table: Vec::new(),
             ln_scale: 0.0,
-            trie: Trie::default(),
+            trie: Trie::new(sums),
             found: Vec::new(),
         }
     }
@@ -74,33 +41,23 @@ impl Search {
         let lattice = view.lattice;
         view.carry(&mut self.table, 1);
         for node in lattice.exits().filter(|_| view.is_latest) {
-            self.table[node].push((EMPTY, view.mass[node]));
+            self.table[node].push((EMPTY, view.mass(node)));
         }
         let least = if self.sums { NEGLIGIBLE } else { 0.0 };
-        for &node in view.live.iter().filter(|&&node| view.mass[node as usize] > least) {
-            let endings = self.take_best(node as usize);
-            for link in lattice.links_into(node as usize) {
-                let moved = link.label.moved().filter(|&moved| !view.catalog.get(moved).firings.is_empty());
-                let share = link.share * moved.map_or(1.0, |moved| view.catalog.get(moved).likeliest_share);
-                let (time, row) = (lattice.nodes()[node as usize].time, view.row.unwrap_or(0) as u32);
-                let earlier = &mut self.table[link.from as usize];
-                for &(rest, weight) in &endings {
-                    let weight = weight * share;
-                    let beaten =
-                        !self.sums && self.top == 1 && earlier.first().is_some_and(|best| best.1 >= weight);
-                    if beaten || weight == 0.0 {
-                        continue;
-                    }
-                    let ending = moved
-                        .map_or(rest, |moved| self.trie.extend(Ending { rest, moved, time, row }, self.sums));
-                    match earlier
-                        .iter_mut()
-                        .find(|other| if self.sums { other.0 == ending } else { self.top == 1 })
-                    {
-                        Some(same) if self.sums => same.1 += weight,
-                        Some(worse) => *worse = (ending, weight),
-                        None => earlier.push((ending, weight)),
-                    }
+        for flow in view.flows().filter(|flow| view.mass(flow.to) > least) {
+            self.keep_best(flow.to);
+            let ending = Ending::along(&flow, view);
+            let [earlier, later] =
+                self.table.get_disjoint_mut([flow.from, flow.to]).expect("no link is a loop");
+            for &(rest, weight) in later.iter() {
+                let weight = weight * flow.share * ending.map_or(1.0, |ending| ending.1);
+                if weight == 0.0 {
+                    continue;
+                }
+                let ending = ending.map_or(rest, |(ending, _)| self.trie.extend(ending.before(rest)));
+                match earlier.iter_mut().find(|other| self.sums && other.0 == ending) {
+                    Some(same) => same.1 += weight,
+                    None => earlier.push((ending, weight)),
                 }
             }
         }
@@ -108,14 +65,13 @@ impl Search {
         if view.is_earliest { self.conclude(view) } else { self.tidy() }
     }
 
-    fn take_best(&mut self, node: usize) -> SmallVec<[(u32, f64); 1]> {
-        let mut endings = std::mem::take(&mut self.table[node]);
+    fn keep_best(&mut self, node: usize) {
+        let endings = &mut self.table[node];
         let most = self.top + if self.sums { EXTRA_ENDINGS } else { 0 };
         if endings.len() > most {
             endings.sort_by(|a, b| b.1.total_cmp(&a.1));
             endings.truncate(most);
         }
-        endings
     }
 
     fn tidy(&mut self) {
@@ -125,7 +81,7 @@ impl Search {
         if self.sums {
             self.drop_outdone();
         }
-        self.trie.collect(self.table.iter_mut().flatten().map(|ending| &mut ending.0), self.sums);
+        self.trie.collect(self.table.iter_mut().flatten().map(|ending| &mut ending.0));
     }
 
     /// An ending that `top` others outweigh in every node cannot be among the best, whatever came before.
@@ -180,61 +136,7 @@ impl Search {
         }
         whole.sort_by(|a, b| b.2.total_cmp(&a.2));
         for (node, first, weight) in whole.into_iter().take(self.top) {
-            let endings = std::iter::successors(self.trie.endings.get(first as usize), |ending| {
-                self.trie.endings.get(ending.rest as usize)
-            });
-            let step = |ending: &Ending| Step {
-                firings: view.catalog.get(ending.moved).firings.clone(),
-                time: ending.time,
-                interval: None,
-                row: ending.row as usize,
-            };
-            let mut steps: Vec<Step> = endings.map(step).collect();
-            steps.reverse();
-            let initial = view.catalog.marking(view.lattice.nodes()[node].state).to_vec();
-            self.found.push(Sequence {
-                ln_probability: self.ln_scale + weight.ln(),
-                initial,
-                steps,
-                waypoints: Vec::new(),
-            });
+            self.found.push(self.trie.sequence(view, node, first, self.ln_scale + weight.ln()));
         }
-    }
-}
-
-impl Trie {
-    /// If `unique`, the same moves always get the same number.
-    #[inline]
-    fn extend(&mut self, ending: Ending, unique: bool) -> u32 {
-        let unused = self.endings.len() as u32;
-        let id =
-            if unique { *self.known.entry((ending.rest, ending.moved)).or_insert(unused) } else { unused };
-        if id == unused {
-            self.endings.push(ending);
-        }
-        id
-    }
-
-    /// Now and then, forgets the endings that are no longer `held`, and numbers the others anew.
-    fn collect<'h>(&mut self, held: impl Iterator<Item = &'h mut u32>, unique: bool) {
-        if self.endings.len() < 2 * self.survivors + 100_000 {
-            return;
-        }
-        let old = std::mem::take(&mut self.endings);
-        let mut renamed = vec![EMPTY; old.len()];
-        self.known.clear();
-        for id in held {
-            let is_new = |id: &u32| renamed.get(*id as usize) == Some(&EMPTY);
-            let chain: Vec<u32> = std::iter::successors(Some(*id).filter(is_new), |&id| {
-                Some(old[id as usize].rest).filter(is_new)
-            })
-            .collect();
-            for id in chain.into_iter().rev().map(|id| id as usize) {
-                let rest = renamed.get(old[id].rest as usize).copied().unwrap_or(EMPTY);
-                renamed[id] = self.extend(Ending { rest, ..old[id] }, unique);
-            }
-            *id = renamed.get(*id as usize).copied().unwrap_or(EMPTY);
-        }
-        self.survivors = self.endings.len();
     }
 }

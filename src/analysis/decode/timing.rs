@@ -3,8 +3,9 @@
 //! Walking backwards gives the weight of each *vertex*: a node, and how much of the sequence lies after it.
 //! The flows between vertices are kept, and a sweep forwards through them gives the times.
 
-use super::search::Sequence;
-use crate::analysis::posterior::View;
+use super::Sequence;
+use crate::analysis::posterior::{self, View};
+use crate::engine::Node;
 use smallvec::SmallVec;
 use std::collections::{BTreeMap, VecDeque};
 
@@ -48,7 +49,7 @@ struct Flow {
 }
 
 impl<'s> Timing<'s> {
-    pub fn new(sequence: &'s mut Sequence) -> Timing<'s> {
+    pub(super) fn new(sequence: &'s mut Sequence) -> Timing<'s> {
         sequence.waypoints.clear();
         Timing {
             sequence,
@@ -65,20 +66,18 @@ impl<'s> Timing<'s> {
         let lattice = view.lattice;
         view.carry(&mut self.table, 1);
         for node in lattice.exits().filter(|_| view.is_latest) {
-            self.add(node, 0, view.mass[node]);
+            self.add(node, 0, view.mass(node));
         }
-        for node in view.live.iter().map(|&node| node as usize) {
-            for vertex in
-                std::mem::take(&mut self.table[node]).into_iter().filter(|vertex| vertex.weight > NEGLIGIBLE)
-            {
-                self.pass_on(vertex, node, view);
-                if let Some(trail) = lattice.trail.as_ref().filter(|_| lattice.exits().contains(&node)) {
-                    self.stations.push_back((
-                        vertex.id,
-                        view.row.map_or(0, |row| row + 1),
-                        trail.vars_at(node),
-                    ));
-                }
+        for flow in view.flows() {
+            for index in 0..self.table[flow.to].len() {
+                self.pass_on(self.table[flow.to][index], &flow, view);
+            }
+        }
+        if let Some(trail) = &lattice.trail {
+            for node in lattice.exits().rev() {
+                let weighty = self.table[node].iter().filter(|vertex| vertex.weight > NEGLIGIBLE);
+                let waypoint = view.row.map_or(0, |row| row + 1);
+                self.stations.extend(weighty.map(|vertex| (vertex.id, waypoint, trail.vars_at(node))));
             }
         }
         self.table.truncate(lattice.entries().len());
@@ -100,31 +99,18 @@ impl<'s> Timing<'s> {
         }
     }
 
-    fn pass_on(&mut self, vertex: Vertex, node: usize, view: &View) {
-        let (step, reached) = (vertex.steps_after, view.lattice.nodes()[node]);
-        for link in view.lattice.links_into(node) {
-            let moved = link
-                .label
-                .moved()
-                .map(|moved| view.catalog.get(moved))
-                .filter(|moved| !moved.firings.is_empty());
-            let expected = self.sequence.steps.get(step as usize).map(|step| &step.firings);
-            if moved.is_some_and(|moved| Some(&moved.firings) != expected) {
-                continue;
-            }
-            let weight = vertex.weight * link.share * moved.map_or(1.0, |moved| moved.likeliest_share);
-            let earlier = self.add(link.from as usize, step + u32::from(moved.is_some()), weight);
-            let (time, spread) = (reached.time, reached.spread);
-            self.flows.push_back(Flow {
-                earlier,
-                later: vertex.id,
-                weight,
-                step,
-                is_move: moved.is_some(),
-                time,
-                spread,
-            });
+    fn pass_on(&mut self, vertex: Vertex, flow: &posterior::Flow, view: &View) {
+        let (step, Node { time, spread, .. }) = (vertex.steps_after, view.lattice.nodes()[flow.to]);
+        let moved =
+            flow.label.moved().map(|id| view.catalog.get(id)).filter(|moved| !moved.firings.is_empty());
+        let expected = self.sequence.steps.get(step as usize).map(|step| self.sequence.firings(step));
+        if vertex.weight <= NEGLIGIBLE || moved.is_some_and(|moved| Some(&moved.firings[..]) != expected) {
+            return;
         }
+        let (weight, is_move) =
+            (vertex.weight * flow.share * moved.map_or(1.0, |moved| moved.likeliest_share), moved.is_some());
+        let earlier = self.add(flow.from, step + u32::from(is_move), weight);
+        self.flows.push_back(Flow { earlier, later: vertex.id, weight, step, is_move, time, spread });
     }
 
     fn add(&mut self, node: usize, steps_after: u32, weight: f64) -> usize {

@@ -39,10 +39,7 @@ struct Footing {
 
 impl Climber {
     pub fn new(surface: &Surface, point: Vec<f64>) -> Result<Climber, Setback> {
-        const FIRST_SPREAD: f64 = 0.05;
-        let axes: Vec<usize> = (0..point.len()).collect();
-        let slope = surface.slope(&point, &axes, &vec![FIRST_SPREAD; point.len()])?;
-        Ok(Climber { point, slope, axes, steps: 0 })
+        Ok(Climber { slope: surface.first_slope(&point)?, axes: (0..point.len()).collect(), point, steps: 0 })
     }
 
     pub fn move_to(&mut self, surface: &Surface, point: Vec<f64>) -> Result<(), Setback> {

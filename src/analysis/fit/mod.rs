@@ -19,27 +19,36 @@
 //! ```
 
 mod ascent;
+mod bounds;
 mod coordinates;
+mod delays;
 mod estimate;
+mod fates;
 mod lifetimes;
+mod likelihood;
 mod matrix;
+mod origins;
+mod plan;
 mod profile;
 mod roles;
 mod score;
+mod skeleton;
 mod starts;
 mod summit;
 mod surface;
+mod tally;
 mod terms;
 
 use super::{Analyst, Evaluation, Failure, Settings};
 use crate::diagnostic::Code;
 use crate::ir::Model;
 use crate::law::Random;
-use crate::net::{Net, ParamId, Timing};
+use crate::net::{Net, ParamId};
 use crate::trace::Trace;
 use ascent::Climber;
 use coordinates::Coordinates;
 pub use estimate::{Estimate, Standing};
+pub use likelihood::Likelihood;
 use profile::Peak;
 pub use profile::Profile;
 use rayon::prelude::*;
@@ -89,11 +98,11 @@ struct Problem<'a> {
 }
 
 pub fn fit(net: &Net, traces: &[Trace], request: &Request, settings: &Settings) -> Result<Fit, Setback> {
+    let net = &bounds::narrowed(net);
     let (model, roles, free) = prepare(net, &request.fixed)?;
     let coordinates = Coordinates::new(net, &net.param_values(), &free);
     let problem = Problem { model: &model, roles: &roles, coordinates, traces, settings };
-    let restarts = request.restarts.unwrap_or_else(|| problem.usual_restarts(&free));
-    let (start, rough_steps) = problem.explore(restarts, request.seed)?;
+    let (start, rough_steps) = problem.explore(request.restarts, request.seed)?;
     let (mut surface, start) =
         problem.foothold(traces, settings, start, &mut Random::new(request.seed, 0))?;
     let climber = Climber::new(&surface, start)?;
@@ -165,16 +174,6 @@ impl Problem<'_> {
         point: &[f64],
     ) -> Result<Surface<'t>, Setback> {
         Surface::new((self.model, self.roles), traces, settings, &self.coordinates, point)
-    }
-
-    /// Clocks that age can take turns at explaining a log in many ways, each of which is a hill.
-    fn usual_restarts(&self, free: &[ParamId]) -> usize {
-        let is_free = |leaf| matches!(leaf, crate::expr::Leaf::Param(param) if free.contains(&param));
-        let clocks =
-            self.model.net().transitions.iter().zip(self.model.lanes()).filter(|clock| clock.1.is_some());
-        let fitted = clocks
-            .filter(|(it, _)| matches!(&it.timing, Timing::Timed { delay, .. } if delay.reads(&is_free)));
-        if self.model.lane_count() > 1 { (4 * fitted.count()).clamp(1, 16) - 1 } else { 0 }
     }
 
     /// Whether other values of the params could help. Smooth ones never make a trace possible.

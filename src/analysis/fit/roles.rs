@@ -1,8 +1,9 @@
 //! How the likelihood depends on each param, judged by where the param stands in the net.
 
+use super::skeleton::flows;
 use crate::expr::{Binary, Expr, Leaf, Unary};
 use crate::ir::{Class, Model};
-use crate::net::{Distribution, Family, Timing, Transition};
+use crate::net::{Distribution, Family, Measurement, Net, Timing, Transition};
 
 /// A param that stands in several places has the last of their roles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,16 +27,58 @@ pub fn roles(model: &Model) -> Vec<Role> {
     net.initial.ages.iter().for_each(|(_, age)| casting.all(age, Role::Rough));
     net.observations.iter().for_each(|observed| casting.law(&observed.law));
     if model.class() == Class::Hybrid {
-        let starts = net.vars.iter().flat_map(|var| var.start.exprs().into_iter().chain(&var.rate));
-        let jumps = net.transitions.iter().flat_map(|transition| &transition.assignments);
-        starts.chain(jumps.map(|jump| &jump.1)).for_each(|expr| casting.all(expr, Role::Rough));
+        casting.hybrid(net);
     }
     casting.0
+}
+
+pub fn vars_read(measured: &Measurement) -> Vec<usize> {
+    let mut vars = Vec::new();
+    for expr in measured.law.exprs() {
+        expr.for_each_leaf(&mut |leaf| match leaf {
+            Leaf::Var(var) if !vars.contains(&var) => vars.push(var),
+            _ => {}
+        });
+    }
+    vars
 }
 
 struct Casting(Vec<Role>);
 
 impl Casting {
+    /// The posterior knows the vars only roughly, so differences serve for all that moves them or reads them,
+    /// but for a measurement of a single one.
+    fn hybrid(&mut self, net: &Net) {
+        let starts = net.vars.iter().flat_map(|var| var.start.exprs().into_iter().chain(&var.rate));
+        let jumps = net.transitions.iter().flat_map(|transition| &transition.assignments);
+        starts.chain(jumps.map(|jump| &jump.1)).for_each(|expr| self.all(expr, Role::Rough));
+        let mut weights = Vec::new();
+        for transition in &net.transitions {
+            match &transition.timing {
+                Timing::Immediate { weight, .. } => weights.push(weight),
+                Timing::Timed { delay, .. } => {
+                    self.together(&[delay.exprs(), vec![&transition.guard]].concat())
+                }
+                Timing::On(_) => {}
+            }
+            let chances = transition.outcomes.iter().map(|outcome| &outcome.probability);
+            let chances = chances.chain(transition.emissions.iter().map(|emission| &emission.probability));
+            let is_awaited = matches!(transition.timing, Timing::Immediate { .. });
+            self.together(&chances.chain(is_awaited.then_some(&transition.guard)).collect::<Vec<_>>());
+            transition.measurements.iter().for_each(|measured| self.together(&measured.law.exprs()));
+        }
+        self.together(&weights);
+        let blends = |observed: &&Measurement| vars_read(observed).len() > 1;
+        net.observations.iter().filter(blends).for_each(|observed| self.together(&observed.law.exprs()));
+    }
+
+    /// If one of them reads a var, all are rough.
+    fn together(&mut self, exprs: &[&Expr]) {
+        if exprs.iter().any(|expr| expr.reads(&flows)) {
+            exprs.iter().for_each(|expr| self.all(expr, Role::Rough));
+        }
+    }
+
     fn transition(&mut self, transition: &Transition) {
         self.all(&transition.guard, Role::Structural);
         transition.outcomes.iter().for_each(|outcome| self.chance(&outcome.probability));

@@ -3,22 +3,23 @@
 //! It is the posterior mean of the gradient of a whole path's log density. That density is a product of
 //! [`Terms`], so the walk only has to find how often each of them is expected to occur.
 
+use super::fates;
 use super::lifetimes::Lifetimes;
+use super::roles::vars_read;
+use super::tally::Tally;
 use super::terms::{Gauges, Nudged, Nudges, Slopes, Terms};
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
 use crate::engine::{Engine, Forward, Lattice};
+use crate::expr::Scope;
 use crate::ir::{Model, MoveId};
 use crate::net::{Start, Timing};
 use crate::trace::{Opening, Row};
 use foldhash::HashMap;
 
-/// A path with less posterior mass than this is passed over.
-pub const NEGLIGIBLE: f64 = 1e-9;
-
-/// Takes a row, and what it adds to the slope along each axis.
-pub type Sink<'s> = dyn FnMut(usize, &[f64]) + 's;
+/// Takes a row, and what it adds to the slope along each axis: a factor times each of some numbers.
+pub type Sink<'s> = dyn FnMut(usize, f64, &[f64]) + 's;
 
 /// It remembers terms by the numbers of one engine's catalog, so it must stay with that engine.
 pub struct Scorer<'a> {
@@ -30,9 +31,20 @@ pub struct Scorer<'a> {
     dwells: Tally,
     moves: Tally,
     arrivals: Tally,
+    /// Whether any axis moves the terms of the first two.
+    counts_dwells: bool,
+    counts_moves: bool,
     slopes: Vec<f64>,
     /// Memory that one pass leaves to the next.
     pub spare_lattices: Vec<Lattice>,
+}
+
+/// How a trace's first row and the state before it count.
+#[derive(Clone, Copy)]
+struct Beginning<'a> {
+    /// Whether an event in that row has a density.
+    is_timed: bool,
+    origins: &'a [Slopes],
 }
 
 /// The terms that have been worked out under the current inputs.
@@ -51,18 +63,15 @@ struct MoveTerms {
     columns: Option<Gauges>,
 }
 
-/// Sums by number, which come out in the order in which they were begun.
-#[derive(Default)]
-struct Tally {
-    sums: Vec<f64>,
-    begun: Vec<u32>,
-}
-
 impl<'a> Scorer<'a> {
-    pub fn new(model: &'a Model, nudges: &'a Nudges) -> Scorer<'a> {
+    /// The skeleton of a model that is not hybrid is itself.
+    pub fn new(model: &'a Model, skeleton: &'a Model, nudges: &'a Nudges) -> Scorer<'a> {
+        let terms = Terms::new(skeleton, nudges);
         Scorer {
             model,
-            terms: Terms::new(model, nudges),
+            counts_dwells: terms.rates_move(),
+            counts_moves: terms.rates_move() || terms.firings_move(),
+            terms,
             lifetimes: Lifetimes::new(model, nudges),
             known: Known::default(),
             dwells: Tally::default(),
@@ -78,21 +87,22 @@ impl<'a> Scorer<'a> {
         self.lifetimes.matter()
     }
 
-    /// The distribution of a steady start is left out.
+    /// `origins` has the slopes of the log chance of each proxel of a steady start, unless they are left out.
     pub fn score(
         &mut self,
         job: &Job,
         engine: &mut dyn Engine,
         forward: &Forward,
+        origins: &[Slopes],
         sink: &mut Sink,
     ) -> Result<(), Failure> {
         self.set_inputs(&job.launch.inputs);
         self.lifetimes.begin(job, &self.terms);
-        let is_fresh = forward.start == Start::Fresh;
-        let Some(given) = self.given_event(job).filter(|_| is_fresh) else {
-            return self.walk(job, engine, forward, false, sink);
-        };
-        self.walk(job, engine, forward, true, sink)?;
+        let given = self.given_event(job);
+        // In the long run, that an event comes now tells which clocks were due.
+        let start = Beginning { is_timed: given.is_none() || forward.start == Start::Steady, origins };
+        self.walk(job, engine, forward, start, sink)?;
+        let Some(given) = given else { return Ok(()) };
         // The likelihood is divided by the chance of the event that is taken as given.
         let mut rows = job.rows.empty();
         let mut cells = given.measurements.to_vec();
@@ -100,9 +110,7 @@ impl<'a> Scorer<'a> {
         rows.push(Row { measurements: &cells, ..given });
         let job = Job { rows: &rows, launch: job.launch.clone(), settings: job.settings.clone(), ..*job };
         let forward = job.replayable(engine, job.launch.grid.fineness)?;
-        self.walk(&job, engine, &forward, true, &mut |row, slopes| {
-            sink(row, &slopes.iter().map(|slope| -slope).collect::<Vec<f64>>());
-        })
+        self.walk(&job, engine, &forward, start, &mut |row, factor, slopes| sink(row, -factor, slopes))
     }
 
     fn given_event<'r>(&self, job: &Job<'r>) -> Option<Row<'r>> {
@@ -117,17 +125,21 @@ impl<'a> Scorer<'a> {
         job: &Job,
         engine: &mut dyn Engine,
         forward: &Forward,
-        is_first_given: bool,
+        start: Beginning,
         sink: &mut Sink,
     ) -> Result<(), Failure> {
         job.walk_back(engine, forward, 0, |view| {
             self.slopes.fill(0.0);
             match view.row {
-                Some(row) => self.visit_row(view, job.rows.get(row), !(is_first_given && row == 0)),
+                Some(row) => self.visit_row(view, job.rows.get(row), start.is_timed || row > 0),
                 None if forward.start == Start::Fresh => self.visit_start(view),
-                None => {}
+                None => {
+                    for (node, slopes) in start.origins.iter().enumerate() {
+                        add(&mut self.slopes, view.mass(node), slopes.iter().copied());
+                    }
+                }
             }
-            sink(view.row.unwrap_or(0), &self.slopes);
+            sink(view.row.unwrap_or(0), 1.0 / view.posterior.total, &self.slopes);
             Ok(())
         })
     }
@@ -137,11 +149,8 @@ impl<'a> Scorer<'a> {
         // Measurements and the immediates that new inputs enable come after the inputs have changed.
         self.set_inputs(row.inputs);
         self.add_observations(view, row);
-        let (mut moves, transitions) = (std::mem::take(&mut self.moves), &self.model.net().transitions);
-        let settles = |id: MoveId| {
-            let first = view.catalog.get(id).firings.first();
-            first.is_none_or(|first| matches!(transitions[first.transition].timing, Timing::Immediate { .. }))
-        };
+        let (mut moves, net) = (std::mem::take(&mut self.moves), self.model.net());
+        let settles = |id: MoveId| fates::settles(net, &view.catalog.get(id).firings);
         moves
             .iter()
             .filter(|entry| settles(entry.0))
@@ -157,7 +166,7 @@ impl<'a> Scorer<'a> {
                 self.known.stays.entry(state).or_insert_with(|| self.terms.stay(view.catalog.marking(state)));
             add(&mut self.slopes, dwell, stay.iter().copied());
         }
-        self.lifetimes.visit(view, &self.terms, is_timed, &mut self.slopes);
+        self.lifetimes.visit(view, &self.terms, row.inputs, is_timed, &mut self.slopes);
     }
 
     fn visit_start(&mut self, view: &View) {
@@ -168,21 +177,20 @@ impl<'a> Scorer<'a> {
         self.moves = moves;
         let initial = self.known.initial.get_or_insert_with(|| self.terms.initial());
         for node in view.lattice.entries() {
-            let marking = view.catalog.marking(view.lattice.nodes()[node].state);
+            let marking = view.catalog.marking(view.state(node));
             let slopes =
                 initial.slopes(|chances| chances.get(marking).map_or(f64::NAN, |chance| chance.ln()));
-            add(&mut self.slopes, view.mass[node], slopes);
+            add(&mut self.slopes, view.mass(node), slopes);
         }
     }
 
     fn count(&mut self, view: &View) {
-        let nodes = view.lattice.nodes();
-        for node in weighty(view) {
-            for link in view.lattice.links_into(node as usize) {
-                let mass = view.mass[node as usize] * link.share;
-                self.dwells.add(nodes[link.from as usize].state, mass * link.dwell);
-                link.label.moved().into_iter().for_each(|moved| self.moves.add(moved, mass));
-            }
+        if self.counts_dwells {
+            view.flows().for_each(|flow| self.dwells.add(view.state(flow.from), flow.mass * flow.dwell));
+        }
+        if self.counts_moves {
+            let moves = view.flows().filter_map(|flow| Some((flow.label.moved()?, flow.mass)));
+            moves.for_each(|(moved, mass)| self.moves.add(moved, mass));
         }
     }
 
@@ -190,12 +198,12 @@ impl<'a> Scorer<'a> {
         let observations = &self.model.net().observations;
         if observations.iter().all(|observed| row.measurements[observed.column].is_nan()) {
             return;
+        } else if view.lattice.trail.is_some() {
+            return self.add_observed_vars(view, row);
         }
-        view.lattice
-            .exits()
-            .for_each(|node| self.arrivals.add(view.lattice.nodes()[node].state, view.mass[node]));
+        view.lattice.exits().for_each(|node| self.arrivals.add(view.state(node), view.mass(node)));
         for (state, mass) in self.arrivals.drain() {
-            let make = || self.terms.gauges(observations, view.catalog.marking(state));
+            let make = || self.terms.gauges(observations, &self.terms.scope(view.catalog.marking(state)));
             add(
                 &mut self.slopes,
                 mass,
@@ -204,13 +212,33 @@ impl<'a> Scorer<'a> {
         }
     }
 
+    /// A law whose params move reads at most one var.
+    fn add_observed_vars(&mut self, view: &View, row: Row) {
+        let (net, exits) = (self.model.net(), view.lattice.exits());
+        for observed in net.observations.iter().filter(|observed| !row.measurements[observed.column].is_nan())
+        {
+            let read = vars_read(observed).first().copied();
+            for (exit, node) in exits.clone().enumerate().filter(|exit| view.mass(exit.1) > 0.0) {
+                let moments = &view.lattice.moments[exit * net.vars.len()..][..net.vars.len()];
+                let mut vars: Vec<f64> = moments.iter().map(|var| var.mean).collect();
+                for (value, weight) in read.map(|var| moments[var]).unwrap_or_default().points() {
+                    read.into_iter().for_each(|var| vars[var] = value);
+                    let scope = self.terms.scope(view.catalog.marking(view.state(node)));
+                    let scope = Scope { vars: &vars, now: row.time, ..scope };
+                    let gauges = self.terms.gauges(std::slice::from_ref(observed), &scope);
+                    add(&mut self.slopes, weight * view.mass(node), gauges.slopes(row.measurements));
+                }
+            }
+        }
+    }
+
     fn add_move(&mut self, view: &View, (id, count): (MoveId, f64), row: Row, is_timed: bool) {
         let terms = self.known.moves.entry(id).or_insert_with(|| {
-            let (net, moved) = (self.model.net(), view.catalog.get(id));
+            let (net, moved) = (self.terms.net(), view.catalog.get(id));
             let from = view.catalog.marking(moved.from);
-            let columns = moved
-                .emitter(net, from)
-                .map(|(emitter, before)| self.terms.gauges(&net.transitions[emitter].measurements, &before));
+            let columns = moved.emitter(net, from).map(|(emitter, before)| {
+                self.terms.gauges(&net.transitions[emitter].measurements, &self.terms.scope(&before))
+            });
             let rate = moved.firings.first().map(|first| self.terms.ln_rate(first.transition, from));
             MoveTerms {
                 rate: rate.unwrap_or_default(),
@@ -231,7 +259,7 @@ impl<'a> Scorer<'a> {
     }
 
     fn set_inputs(&mut self, inputs: &[f64]) {
-        if self.terms.set_inputs(inputs) {
+        if !inputs.is_empty() && self.terms.set_inputs(inputs) {
             let Known { stays, moves, observations, initial } = &mut self.known;
             stays.clear();
             moves.clear();
@@ -241,36 +269,6 @@ impl<'a> Scorer<'a> {
     }
 }
 
-/// The nodes whose links are worth counting.
-pub fn weighty<'v>(view: &'v View) -> impl Iterator<Item = u32> + 'v {
-    view.live.iter().copied().filter(|&node| view.mass[node as usize] > NEGLIGIBLE)
-}
-
 pub fn add(sums: &mut [f64], weight: f64, slopes: impl Iterator<Item = (usize, f64)>) {
     slopes.for_each(|(axis, slope)| sums[axis] += weight * slope);
-}
-
-impl Tally {
-    #[inline]
-    fn add(&mut self, number: u32, amount: f64) {
-        let index = number as usize;
-        if amount <= 0.0 {
-            return;
-        }
-        if index >= self.sums.len() {
-            self.sums.resize(index + 1, 0.0);
-        }
-        if self.sums[index] == 0.0 {
-            self.begun.push(number);
-        }
-        self.sums[index] += amount;
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (u32, f64)> {
-        self.begun.iter().map(|&number| (number, self.sums[number as usize]))
-    }
-
-    fn drain(&mut self) -> impl Iterator<Item = (u32, f64)> {
-        self.begun.drain(..).map(|number| (number, std::mem::take(&mut self.sums[number as usize])))
-    }
 }

@@ -2,18 +2,20 @@
 //!
 //! Grids are chosen once and then held, so that nearby points differ by their params alone.
 
+use super::Setback;
 use super::coordinates::Coordinates;
 use super::matrix::{Matrix, along};
+use super::origins::Origins;
+use super::plan::{Pass, Plan};
 use super::roles::Role;
 use super::score::Scorer;
+use super::skeleton::skeleton;
 use super::terms::Nudges;
-use super::{Setback, evaluate_all};
 use crate::analysis::analyst::Job;
 use crate::analysis::{Analyst, Failure, Settings};
 use crate::diagnostic::Code;
-use crate::engine::{Engine, Grid, Method};
-use crate::ir::{Fault, Model};
-use crate::net::Start;
+use crate::engine::{Engine, Firings, Method};
+use crate::ir::{Class, Fault, Model};
 use crate::trace::Trace;
 use rayon::prelude::*;
 
@@ -23,6 +25,8 @@ const PARTS: usize = 256;
 const BATCHES: usize = 16;
 /// The lattices of a pass that takes less work than this are kept rather than made again.
 const LITTLE_WORK: u64 = 20_000;
+/// Leaving out links with less mass than this changes a slope by far less than a climb can tell.
+const LEAST_FLOW: f64 = 1e-8;
 
 #[derive(Clone)]
 pub struct Surface<'a> {
@@ -38,31 +42,12 @@ pub struct Surface<'a> {
     pub is_rough: Vec<bool>,
     /// What differences have shown the posterior's slopes to lack.
     pub correction: Vec<f64>,
+    /// Whether the slopes take in how a steady start changes, which is slow to find if clocks age.
+    weighs_origins: bool,
     /// Whether its values are free of the errors of a grid.
     pub is_exact: bool,
     /// Whether the posterior's slopes are those of the values, to within rounding.
     pub is_consistent: bool,
-}
-
-/// The passes that give the traces' log-likelihood.
-struct Plan {
-    passes: Vec<Pass>,
-    is_exact: bool,
-    /// Whether any trace starts steady.
-    is_steady: bool,
-}
-
-/// One trace on one grid.
-#[derive(Clone, Copy)]
-struct Pass {
-    trace: usize,
-    /// How many rows the traces before it have.
-    offset: usize,
-    grid: Grid,
-    /// Two grids are weighed so that their errors cancel.
-    weight: f64,
-    /// About the work that it takes.
-    work: u64,
 }
 
 /// The surface near a point. Axes that were not asked for have no slope.
@@ -89,14 +74,22 @@ impl<'a> Surface<'a> {
         coordinates: &Coordinates,
         point: &[f64],
     ) -> Result<Surface<'a>, Setback> {
-        /// Below this many rows a trace, a steady start says too much about the params to be left out.
+        let plan = Plan::new(&model_at((model, roles), &coordinates.values(point))?, traces, settings)?;
+        Ok(Surface::planned((model, roles), traces, settings, coordinates, plan))
+    }
+
+    pub fn planned(
+        (model, roles): (&'a Model, &'a [Role]),
+        traces: &'a [Trace],
+        settings: &Settings,
+        coordinates: &Coordinates,
+        Plan { passes, is_exact, is_steady }: Plan,
+    ) -> Surface<'a> {
+        /// Above this many rows a trace, a steady start says little about the params.
         const LONG: usize = 200;
         let rows: usize = traces.iter().map(|trace| trace.rows.len()).sum();
         let part_rows = rows.div_ceil(PARTS).max(1);
-        let here = model_at((model, roles), &coordinates.values(point))?;
-        let Plan { passes, is_exact, is_steady } = Plan::new(&here, traces, settings)?;
-        let is_hybrid = Method::choose(&here, settings, false) == Method::Hybrid;
-        let all_rough = is_hybrid || (is_steady && rows < LONG * traces.len());
+        let has_aged_start = is_steady && model.lane_count() > 0;
         let surface = Surface {
             model,
             roles,
@@ -106,12 +99,13 @@ impl<'a> Surface<'a> {
             passes,
             part_rows,
             parts: rows.div_ceil(part_rows).max(1),
-            is_rough: vec![all_rough; coordinates.axes.len()],
+            is_rough: Vec::new(),
             correction: Vec::new(),
+            weighs_origins: !has_aged_start || rows < LONG * traces.len(),
             is_exact,
-            is_consistent: is_exact && !is_steady && model.net().resolution.is_none(),
+            is_consistent: is_exact && !has_aged_start && model.net().resolution.is_none(),
         };
-        Ok(surface.over(coordinates.clone()))
+        surface.over(coordinates.clone())
     }
 
     /// The same surface on some of its axes.
@@ -128,6 +122,12 @@ impl<'a> Surface<'a> {
     /// Minus infinity where the model is not valid or a trace is impossible.
     pub fn value(&self, point: &[f64]) -> f64 {
         self.tabulate(point, None).map_or(f64::NEG_INFINITY, |table| table.column(0).sum())
+    }
+
+    /// Along all axes, with nothing known of their standard errors.
+    pub fn first_slope(&self, point: &[f64]) -> Result<Slope, Setback> {
+        const SPREAD: f64 = 0.05;
+        self.slope(point, &Vec::from_iter(0..point.len()), &vec![SPREAD; point.len()])
     }
 
     /// `spreads` are the axes' rough standard errors, which size the steps of differences.
@@ -184,14 +184,25 @@ impl<'a> Surface<'a> {
         // One analyst makes all jobs, so that a long run is worked out only once.
         let analyst = Analyst::new(&model, &self.settings);
         let job = |pass: &Pass| {
-            analyst.job(&self.traces[pass.trace].rows, self.traces[pass.trace].opening, usize::MAX)
+            let Trace { rows, opening, .. } = &self.traces[pass.trace];
+            let mut job = analyst.job(rows, *opening, usize::MAX);
+            (job.launch.grid, job.least_flow) = (pass.grid, LEAST_FLOW);
+            job
         };
         let mut jobs: Vec<(&Pass, Job)> = self.passes.iter().map(|pass| (pass, job(pass))).collect();
+        let mut origins = Origins::default();
+        if let Some(nudges) = nudges.filter(|_| self.weighs_origins) {
+            let mut learn = |(_, job): &(&Pass, Job)| origins.learn(&job.launch, &model, nudges);
+            jobs.iter().try_for_each(&mut learn).map_err(Setback::of_model)?;
+        }
+        let skeleton = (nudges.is_some() && model.class() == Class::Hybrid).then(|| skeleton(&model));
+        let skeleton = skeleton.transpose().map_err(Setback::of_model)?;
+        let scorer = || nudges.map(|nudges| Scorer::new(&model, skeleton.as_ref().unwrap_or(&model), nudges));
         let batch = |jobs: &mut [(&Pass, Job)]| {
             let mut engine = self.settings.engine_for(&model).map_err(Setback::of_model)?;
-            let (mut scorer, mut table) = (nudges.map(|nudges| Scorer::new(&model, nudges)), blank());
+            let (mut scorer, mut table) = (scorer(), blank());
             for (pass, job) in jobs {
-                self.run(pass, job, &mut *engine, scorer.as_mut(), &mut table)
+                self.run(pass, job, &mut *engine, scorer.as_mut(), &origins, &mut table)
                     .map_err(|failure| Setback { trace: Some(pass.trace), failure })?;
             }
             Ok(table)
@@ -209,17 +220,19 @@ impl<'a> Surface<'a> {
         job: &mut Job,
         engine: &mut dyn Engine,
         mut scorer: Option<&mut Scorer>,
+        origins: &Origins,
         table: &mut Table,
     ) -> Result<(), Failure> {
-        job.launch.grid = pass.grid;
-        (job.launch.firings, job.launch.samples_firings) = (scorer.is_some(), false);
-        job.launch.clocks = scorer.as_ref().is_some_and(|scorer| scorer.needs_clocks());
+        job.launch.firings = if scorer.is_some() { Firings::All } else { Firings::Unneeded };
+        job.launch.clocks_for =
+            scorer.as_ref().filter(|scorer| scorer.needs_clocks()).map(|_| job.rows.len());
         let mut forward = job.begin(engine, job.launch.grid.fineness)?;
         forward.shares = Some(Vec::with_capacity(job.rows.len()));
         let mut budget = u64::MAX;
         if let Some(scorer) = &mut scorer {
             forward.keep_checkpoints();
-            if pass.work < LITTLE_WORK {
+            // The hybrid engine's lattices are rewritten on the way back.
+            if pass.work < LITTLE_WORK && job.method != Method::Hybrid {
                 forward.lattices = std::mem::take(&mut scorer.spare_lattices);
                 forward.lattices.resize_with(forward.lattices.len().max(job.rows.len()), Default::default);
             }
@@ -230,7 +243,7 @@ impl<'a> Surface<'a> {
         }
         for row in job.rows.iter() {
             forward.push(engine, row, None)?;
-            if forward.score().work > budget {
+            if budget < u64::MAX && forward.score().work > budget {
                 return Err(Fault::new(Code::Limit, "there are too many firings to follow").into());
             }
         }
@@ -239,9 +252,9 @@ impl<'a> Surface<'a> {
             table.cells[start_of(row)] += pass.weight * share;
         }
         let Some(scorer) = scorer else { return Ok(()) };
-        scorer.score(job, engine, &forward, &mut |row, slopes| {
+        scorer.score(job, engine, &forward, origins.of(&job.launch), &mut |row, factor, slopes| {
             let cells = &mut table.cells[start_of(row) + 1..];
-            cells.iter_mut().zip(slopes).for_each(|(cell, slope)| *cell += pass.weight * slope);
+            cells.iter_mut().zip(slopes).for_each(|(cell, slope)| *cell += pass.weight * factor * slope);
         })?;
         scorer.spare_lattices = forward.lattices;
         Ok(())
@@ -294,34 +307,4 @@ pub fn model_at((model, roles): (&Model, &[Role]), values: &[f64]) -> Result<Mod
     let reshapes =
         params().zip(roles).any(|((param, &value), &role)| role == Role::Structural && param.value != value);
     if reshapes { Model::new(changed.net().clone()).map_err(Setback::of_model) } else { Ok(changed) }
-}
-
-impl Plan {
-    fn new(model: &Model, traces: &[Trace], settings: &Settings) -> Result<Plan, Setback> {
-        /// A grid's error changes little with the params, so it may be this much larger than for a likelihood.
-        const LENIENCE: f64 = 10.0;
-        let tolerance = LENIENCE * Method::choose(model, settings, false).tolerance(settings).max(1e-4);
-        let settings = Settings { tolerance: Some(tolerance), ..settings.clone() };
-        let surveys = evaluate_all(model, traces, &settings, |analyst, trace| {
-            let job = analyst.job(&trace.rows, trace.opening, usize::MAX);
-            Ok((job.method, job.launch.grid.base, analyst.estimate(trace, false)?))
-        })?;
-        let (mut plan, mut offset) = (Plan { passes: Vec::new(), is_exact: true, is_steady: false }, 0);
-        for (trace, (method, base, estimate)) in surveys.into_iter().enumerate() {
-            let work = estimate.evaluation.work;
-            let pass = |fineness, weight| Pass { trace, offset, grid: Grid { base, fineness }, weight, work };
-            match &estimate.drafts[..] {
-                [.., coarse, fine] if fine.remainder(coarse) > 0.0 => {
-                    let remainder = fine.remainder(coarse);
-                    plan.passes
-                        .extend([pass(coarse.fineness, -remainder), pass(fine.fineness, 1.0 + remainder)]);
-                }
-                _ => plan.passes.push(pass(estimate.finest().fineness, 1.0)),
-            }
-            plan.is_exact &= matches!(method, Method::Conversive | Method::Markov);
-            plan.is_steady |= estimate.evaluation.start == Start::Steady;
-            offset += traces[trace].rows.len();
-        }
-        Ok(plan)
-    }
 }

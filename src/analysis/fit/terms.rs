@@ -8,7 +8,7 @@ use super::surface::shifted;
 use crate::expr::{Expr, Leaf, Scope};
 use crate::ir::{Firing, Model, Space};
 use crate::law::Law;
-use crate::net::{ColumnId, Distribution, Measurement, Timing, TransitionId};
+use crate::net::{ColumnId, Distribution, Measurement, Net, Timing, Transition, TransitionId};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -51,6 +51,10 @@ impl Nudges {
         }
     }
 
+    pub fn moves<'e>(&self, exprs: impl IntoIterator<Item = &'e Expr>) -> bool {
+        !self.apply(exprs, |_| Some(())).0.is_empty()
+    }
+
     /// `make` reads no params but those in `exprs`. An axis on which it fails is left out.
     pub fn apply<'e, T>(
         &self,
@@ -72,11 +76,13 @@ impl Nudges {
     }
 }
 
-impl<T> Nudged<T> {
-    pub fn is_constant(&self) -> bool {
-        self.0.is_empty()
+impl<T> Default for Nudged<T> {
+    fn default() -> Self {
+        Nudged(Vec::new())
     }
+}
 
+impl<T> Nudged<T> {
     /// Those of a number that is taken from it.
     pub fn slopes(&self, number: impl Fn(&T) -> f64) -> impl Iterator<Item = (usize, f64)> {
         let slopes = self
@@ -100,6 +106,10 @@ impl<'a> Terms<'a> {
         Terms { model, nudges, params: model.net().param_values(), space: model.space() }
     }
 
+    pub fn net(&self) -> &'a Net {
+        self.model.net()
+    }
+
     /// Tells whether they are other than before.
     pub fn set_inputs(&mut self, inputs: &[f64]) -> bool {
         let differ = self.space.inputs() != inputs;
@@ -109,6 +119,22 @@ impl<'a> Terms<'a> {
 
     pub fn scope<'s>(&'s self, marking: &'s [u32]) -> Scope<'s> {
         Scope { params: &self.params, marking, inputs: self.space.inputs(), ..Scope::default() }
+    }
+
+    /// Whether any axis moves the rate of an exponential clock.
+    pub fn rates_move(&self) -> bool {
+        self.net().transitions.iter().enumerate().any(|(id, transition)| {
+            matches!(&transition.timing, Timing::Timed { delay, .. }
+                if self.space.aging(id).is_none() && self.nudges.moves(delay.exprs()))
+        })
+    }
+
+    /// Whether any axis moves the chance of a firing or the law of a column that it carries.
+    pub fn firings_move(&self) -> bool {
+        self.net().transitions.iter().any(|transition| {
+            let columns = transition.measurements.iter().flat_map(|measured| measured.law.exprs());
+            self.nudges.moves(chances(transition).chain(columns))
+        })
     }
 
     /// Of the log chance that no exponential clock fires in a unit of time.
@@ -133,16 +159,8 @@ impl<'a> Terms<'a> {
         let is_immediate = |id: TransitionId| matches!(transitions[id].timing, Timing::Immediate { .. });
         let has_immediates = firings.iter().any(|firing| is_immediate(firing.transition));
         let rivals = (0..if has_immediates { transitions.len() } else { 0 }).filter(|&id| is_immediate(id));
-        let exprs = firings.iter().take(1).map(|first| first.transition).chain(rivals).flat_map(|id| {
-            let outcomes = transitions[id].outcomes.iter().map(|outcome| &outcome.probability);
-            let emissions = transitions[id].emissions.iter().map(|emission| &emission.probability);
-            let weight = if let Timing::Immediate { weight, .. } = &transitions[id].timing {
-                Some(weight)
-            } else {
-                None
-            };
-            outcomes.chain(emissions).chain(weight)
-        });
+        let ids = firings.iter().take(1).map(|first| first.transition).chain(rivals);
+        let exprs = ids.flat_map(|id| chances(&transitions[id]));
         let chances = self.nudges.apply(exprs, |params| {
             self.space.set_params(params);
             self.space.chance_of(from, firings).ok()
@@ -163,22 +181,21 @@ impl<'a> Terms<'a> {
         })
     }
 
-    pub fn gauges(&self, measurements: &[Measurement], marking: &[u32]) -> Gauges {
+    pub fn gauges(&self, measurements: &[Measurement], scope: &Scope) -> Gauges {
         let laws =
-            |measured: &Measurement| self.nudged(&measured.law, marking, |law, scope| law.law(scope).ok());
+            |measured: &Measurement| self.nudged(&measured.law, scope, |law, scope| law.law(scope).ok());
         Gauges(measurements.iter().map(|measured| (measured.column, laws(measured))).collect())
     }
 
-    /// Something that is made from the arm of a distribution that holds in a marking.
+    /// Something that is made from the arm of a distribution that holds in a scope.
     pub fn nudged<T>(
         &self,
         distribution: &Distribution,
-        marking: &[u32],
+        scope: &Scope,
         make: impl Fn(&Distribution, &Scope) -> Option<T>,
     ) -> Nudged<T> {
-        let scope = self.scope(marking);
-        let arm = distribution.arm(&scope);
-        self.nudges.apply(arm.exprs(), |params| make(arm, &Scope { params, ..scope }))
+        let arm = distribution.arm(scope);
+        self.nudges.apply(arm.exprs(), |params| make(arm, &Scope { params, ..*scope }))
     }
 
     fn rate(&self, transition: TransitionId, marking: &[u32]) -> Option<Nudged<f64>> {
@@ -189,6 +206,14 @@ impl<'a> Terms<'a> {
             Distribution::Family(_, arguments) => Some(arguments[0].eval(scope)),
             _ => None,
         };
-        self.space.aging(transition).is_none().then(|| self.nudged(delay, marking, rate))
+        self.space.aging(transition).is_none().then(|| self.nudged(delay, &self.scope(marking), rate))
     }
+}
+
+/// Its weight, and the probabilities of its outcomes and symbols.
+fn chances(transition: &Transition) -> impl Iterator<Item = &Expr> {
+    let outcomes = transition.outcomes.iter().map(|outcome| &outcome.probability);
+    let emissions = transition.emissions.iter().map(|emission| &emission.probability);
+    let weight = if let Timing::Immediate { weight, .. } = &transition.timing { Some(weight) } else { None };
+    outcomes.chain(emissions).chain(weight)
 }

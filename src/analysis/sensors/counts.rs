@@ -1,10 +1,13 @@
 //! The whole distribution of a count, or of a `which`.
 
-use super::gauge::{Form, Gauge, Tariff};
+use super::gauge::{Form, Gauge};
+use super::tariff::Tariff;
 use crate::analysis::posterior::View;
 
 /// Less probability than this is cut off a histogram's ends.
 const NEGLIGIBLE: f64 = 1e-17;
+/// This many multiplications are always spent, which is enough to show whether a count has gaps.
+const LEAST_BUDGET: usize = 20_000_000;
 
 /// Weights of consecutive whole numbers.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +17,7 @@ pub struct Histogram {
 }
 
 pub struct Counts<'a> {
+    sensor: usize,
     form: &'a Form,
     is_which: bool,
     /// Whether the last marking alone decides it.
@@ -21,7 +25,6 @@ pub struct Counts<'a> {
     /// For each node, the distribution over the rest of the path, times the node's mass.
     table: Vec<Histogram>,
     spare: Vec<Vec<f64>>,
-    entries: usize,
     /// In multiplications.
     budget: usize,
     spent: usize,
@@ -29,29 +32,28 @@ pub struct Counts<'a> {
 }
 
 impl<'a> Counts<'a> {
-    pub fn new(form: &'a Form, gauges: &[Gauge], budget: usize) -> Counts<'a> {
+    pub fn new(sensor: usize, form: &'a Form, gauges: &[Gauge], budget: usize) -> Counts<'a> {
         let is_which = matches!(gauges[form.gauges.start], Gauge::Which(_));
         let (budget, is_final) = (
             if is_which { usize::MAX } else { budget },
             gauges[form.gauges.clone()].iter().all(Gauge::is_final),
         );
         Counts {
+            sensor,
             form,
             is_which,
             is_final,
             table: Vec::new(),
             spare: Vec::new(),
-            entries: 0,
             budget,
             spent: 0,
             visits: 0,
         }
     }
 
-    /// Returns whether the distribution is still affordable.
-    pub fn visit(&mut self, view: &View, tariff: &Tariff) -> bool {
+    pub fn visit(&mut self, view: &View, tariff: &Tariff) {
         if self.is_final && !view.is_latest {
-            return true;
+            return;
         }
         let (lattice, gauge) = (view.lattice, self.form.gauges.start);
         view.carry(&mut self.table, 1);
@@ -59,40 +61,55 @@ impl<'a> Counts<'a> {
             let values = tariff.at_end(view.catalog.marking(lattice.nodes()[node].state));
             let value =
                 self.form.linear.as_ref().map_or(values[gauge], |linear| linear.0 + self.form.weigh(&values));
-            self.table[node] = Histogram { least: value as i64, weights: vec![view.mass[node]] };
+            self.table[node] = Histogram { least: value as i64, weights: vec![view.mass(node)] };
         }
-        for &node in view.live {
-            let later = std::mem::take(&mut self.table[node as usize]);
-            let (least, weights) = later.trimmed();
-            for link in lattice.links_into(node as usize).iter().filter(|_| !weights.is_empty()) {
-                let earlier = &mut self.table[link.from as usize];
-                if earlier.weights.capacity() == 0 {
-                    earlier.weights = self.spare.pop().unwrap_or_default();
-                }
-                match link.label.moved().map(|moved| tariff.for_move(moved)) {
-                    Some(values) if self.is_which && !values[gauge].is_nan() => {
-                        earlier.add(values[gauge] as i64, &[weights.iter().sum()], link.share);
-                    }
-                    values => earlier.add(
-                        least + values.map_or(0.0, |values| self.form.weigh(values)) as i64,
-                        weights,
-                        link.share,
-                    ),
-                }
-                self.spent += weights.len();
+        for flow in view.flows() {
+            let [earlier, later] =
+                self.table.get_disjoint_mut([flow.from, flow.to]).expect("no link is a loop");
+            later.trim();
+            if earlier.weights.capacity() == 0 {
+                earlier.weights = self.spare.pop().unwrap_or_default();
             }
-            self.spare.push(later.weights);
-            self.spare.last_mut().into_iter().for_each(Vec::clear);
+            let winner =
+                flow.label.moved().filter(|_| self.is_which).map(|moved| tariff.for_move(moved)[gauge]);
+            match winner.filter(|winner| !winner.is_nan()) {
+                Some(winner) => earlier.add(winner as i64, &[later.weights.iter().sum()], flow.share),
+                None => {
+                    let gain = tariff.gain(self.sensor, (view.state(flow.from), 0.0), flow.label);
+                    earlier.add(later.least + gain as i64, &later.weights, flow.share);
+                }
+            }
+            self.spent += later.weights.len();
         }
-        self.entries = lattice.entries().len();
+        for mut done in self.table.drain(lattice.entries().end..).filter(|done| done.weights.capacity() > 0) {
+            done.weights.clear();
+            self.spare.push(done.weights);
+        }
         self.visits += 1;
-        // Histograms only widen, so the rows that are left cost at least as much as those so far.
-        self.is_final || self.spent + self.spent / self.visits * view.row.unwrap_or(0) <= self.budget
+    }
+
+    /// Histograms only widen, so the rows that are left cost at least as much as those so far.
+    pub fn is_affordable(&self, rows_left: usize) -> bool {
+        self.is_final
+            || self.spent < LEAST_BUDGET
+            || self.spent + self.spent / self.visits * rows_left <= self.budget
+    }
+
+    /// Whether the rows so far spread the sum over neighbouring numbers without gaps, as they would not if it
+    /// grew in twos. Further rows only blend such spreads.
+    pub fn is_smooth(&self) -> bool {
+        let mass = |histogram: &&Histogram| histogram.weights.iter().sum::<f64>();
+        self.table.iter().max_by(|a, b| mass(a).total_cmp(&mass(b))).is_some_and(|heaviest| {
+            let changes: f64 = heaviest.weights.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum();
+            let peak = heaviest.weights.iter().copied().fold(0.0, f64::max);
+            // With one peak, the weights rise to it and fall again.
+            changes < 2.01 * peak && peak < 0.6 * mass(&heaviest)
+        })
     }
 
     pub fn finish(self) -> Histogram {
         let mut sum = Histogram::default();
-        self.table[..self.entries].iter().for_each(|entry| sum.add(entry.least, &entry.weights, 1.0));
+        self.table.iter().for_each(|entry| sum.add(entry.least, &entry.weights, 1.0));
         sum.normalised()
     }
 }
@@ -120,9 +137,14 @@ impl Histogram {
         self
     }
 
-    fn trimmed(&self) -> (i64, &[f64]) {
+    #[inline]
+    fn trim(&mut self) {
+        self.weights
+            .truncate(self.weights.iter().rposition(|&it| it > NEGLIGIBLE).map_or(0, |last| last + 1));
         let start = self.weights.iter().position(|&weight| weight > NEGLIGIBLE).unwrap_or(0);
-        let end = self.weights.iter().rposition(|&weight| weight > NEGLIGIBLE).map_or(0, |last| last + 1);
-        (self.least + start as i64, &self.weights[start..end])
+        if start > 0 {
+            self.weights.drain(..start);
+            self.least += start as i64;
+        }
     }
 }

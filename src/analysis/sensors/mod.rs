@@ -1,26 +1,31 @@
 //! Sensors as posterior distributions.
 //!
 //! A sensor that is a sum along the path has its mean and spread computed ([`sums`]), and its whole
-//! distribution too if it is a whole number ([`counts`]). All else comes from sampled paths ([`paths`]).
+//! distribution too if it is a whole number ([`counts`]) or nearly normal ([`bell`]). All else comes from
+//! sampled paths ([`paths`]).
 
+mod bell;
 mod counts;
 mod gauge;
 mod paths;
 mod reading;
 mod sums;
+mod tariff;
 
 use super::analyst::Job;
 use super::posterior::View;
 use super::refine::{Draft, Estimate};
 use super::{Analyst, Evaluation, Failure};
-use crate::engine::{Engine, Forward, Method};
+use crate::engine::{Engine, Firings, Forward, Method};
 use crate::ir::Model;
 use crate::trace::Trace;
+use bell::Bell;
 use counts::{Counts, Histogram};
-use gauge::{Form, Gauge, Tariff};
+use gauge::{Form, Gauge};
 use paths::Sampler;
 pub use reading::Reading;
 use sums::Sums;
+use tariff::Tariff;
 
 #[derive(Clone, Debug)]
 pub struct Sensing {
@@ -36,15 +41,20 @@ impl Analyst<'_> {
             return Ok(Sensing { evaluation: self.evaluate(trace)?, readings: Vec::new() });
         }
         let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
-        job.launch.firings = true;
+        job.launch.firings = Firings::Sampled;
         let panel = Panel::new(self.model, 0.0, trace.rows.times().last().copied().unwrap_or(0.0));
         let first =
             if panel.gauges.iter().all(Gauge::is_final) { trace.rows.len().saturating_sub(1) } else { 0 };
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;
-            let mut reader = panel.reader(&job, &forward);
-            job.walk_back(engine, &forward, first, |view| reader.visit(view))?;
-            let (numbers, findings) = reader.finish();
+            let mut read = |mut reader: Reader| {
+                job.walk_back(engine, &forward, first, |view| reader.visit(view)).map(|()| reader.finish())
+            };
+            let hopeful = panel.hopeful_reader(&job, &forward).map(&mut read).transpose()?;
+            let (numbers, findings) = match hopeful.filter(|found| found.1.is_complete()) {
+                Some(found) => found,
+                None => read(panel.reader(&job, &forward))?,
+            };
             Ok(Draft::new(&forward, numbers, findings))
         };
         let estimate = self.refine(&job, &attempt, |estimate| panel.is_precise(estimate, job.tolerance()))?;
@@ -64,17 +74,29 @@ pub struct Panel<'m> {
 /// Reads the sensors on one walk.
 pub struct Reader<'a> {
     tariff: Tariff<'a>,
-    sums: Sums<'a>,
-    counts: Vec<Option<Counts<'a>>>,
+    /// For each sensor.
+    tallies: Vec<Tally<'a>>,
     sampler: Option<Sampler<'a>>,
-    /// The sensors whose variance has to come from the sampled paths.
-    blurred: Vec<usize>,
 }
 
-/// For each sensor, what a walk found besides its mean and variance.
-pub struct Findings {
-    histograms: Vec<Option<Histogram>>,
-    samples: Vec<Vec<f64>>,
+/// What is computed for one sensor.
+struct Tally<'a> {
+    sums: Option<Sums<'a>>,
+    counts: Option<Counts<'a>>,
+    /// Whether a bell may stand for its distribution.
+    is_smooth: bool,
+    /// Whether its variance has to come from the sampled paths.
+    is_blurred: bool,
+}
+
+/// For each sensor, what a walk found of its distribution.
+pub struct Findings(Vec<Shape>);
+
+enum Shape {
+    Counted(Histogram),
+    Bell(Bell),
+    Sampled(Vec<f64>),
+    Unknown,
 }
 
 impl<'m> Panel<'m> {
@@ -96,21 +118,31 @@ impl<'m> Panel<'m> {
     pub fn reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Reader<'a> {
         /// Below this much work, a count's distribution is always affordable.
         const LITTLE_WORK: u64 = 2_000_000;
-        let is_long = forward.score().work > LITTLE_WORK;
-        let budget = if is_long { 3 * forward.score().work.max(100_000_000) as usize } else { usize::MAX };
-        let counts =
-            self.forms.iter().map(|form| form.is_countable.then(|| Counts::new(form, &self.gauges, budget)));
+        let (work, is_long) = (forward.score().work, forward.score().work > LITTLE_WORK);
+        let budget = if is_long { 3 * work.max(100_000_000) as usize } else { usize::MAX };
         let samples = is_long || self.forms.iter().any(|form| !form.is_countable);
-        // Sums see only each node's mean time, and a hybrid node's time varies a great deal.
-        let is_blurred =
-            |form: &Form| job.method == Method::Hybrid && form.linear.is_some() && !form.is_countable;
-        Reader {
-            blurred: (0..self.forms.len()).filter(|&sensor| is_blurred(&self.forms[sensor])).collect(),
-            tariff: Tariff::new(self, job),
-            sums: Sums::new(&self.forms),
-            counts: counts.collect(),
-            sampler: samples.then(|| Sampler::new(self, job, forward)),
-        }
+        self.reader_with(job, budget, samples.then(|| Sampler::new(self, job, forward)))
+    }
+
+    /// One that counts on a long log to make every sum a bell, so that it need not sample.
+    fn hopeful_reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Option<Reader<'a>> {
+        const MANY_ROWS: usize = 10_000;
+        let is_hopeful = job.rows.len() >= MANY_ROWS
+            && !job.is_refined()
+            && self.forms.iter().all(|form| form.linear.is_some() || form.is_countable);
+        is_hopeful.then(|| self.reader_with(job, 4 * forward.score().work as usize, None))
+    }
+
+    fn reader_with<'a>(&'a self, job: &'a Job, budget: usize, sampler: Option<Sampler<'a>>) -> Reader<'a> {
+        let tally = |(sensor, form): (usize, &'a Form)| Tally {
+            sums: Sums::new(sensor, form),
+            counts: form.is_countable.then(|| Counts::new(sensor, form, &self.gauges, budget)),
+            is_smooth: !form.is_countable,
+            // Sums see only each node's mean time, and a hybrid node's time varies a great deal.
+            is_blurred: job.method == Method::Hybrid && form.linear.is_some() && !form.is_countable,
+        };
+        let tallies = self.forms.iter().enumerate().map(tally).collect();
+        Reader { tariff: Tariff::new(self, job), tallies, sampler }
     }
 
     /// The estimate's numbers must end with those of the [reader](Reader::finish).
@@ -135,21 +167,41 @@ impl<'m> Panel<'m> {
 impl Reader<'_> {
     pub fn visit(&mut self, view: &View) -> Result<(), Failure> {
         self.tariff.prepare(view);
-        self.sums.visit(view, &self.tariff);
-        for slot in &mut self.counts {
-            slot.take_if(|counts| !counts.visit(view, &self.tariff));
+        for tally in &mut self.tallies {
+            tally.sums.iter_mut().for_each(|sums| sums.visit(view, &self.tariff));
+            tally.counts.iter_mut().for_each(|counts| counts.visit(view, &self.tariff));
+            if let Some(dropped) = tally.counts.take_if(|counts| !counts.is_affordable(view.row.unwrap_or(0)))
+            {
+                tally.is_smooth = dropped.is_smooth();
+            }
         }
         self.sampler.iter_mut().try_for_each(|sampler| sampler.visit(view, &mut self.tariff))
     }
 
     /// The mean and variance of each sensor, which are not numbers unless computed, and all else.
     pub fn finish(self) -> (Vec<f64>, Findings) {
-        let histograms = self.counts.into_iter().map(|counts| counts.map(Counts::finish)).collect();
-        let samples: Vec<Vec<f64>> = self.sampler.map(Sampler::finish).unwrap_or_default();
-        let mut numbers = self.sums.finish();
-        for sensor in self.blurred {
-            numbers[2 * sensor + 1] = statrs::statistics::Statistics::variance(&samples[sensor]);
+        let mut samples = self.sampler.into_iter().flat_map(Sampler::finish);
+        let (numbers, shapes): (Vec<[f64; 2]>, _) =
+            self.tallies.into_iter().map(|tally| tally.finish(samples.next())).unzip();
+        (numbers.concat(), Findings(shapes))
+    }
+}
+
+impl Tally<'_> {
+    fn finish(self, samples: Option<Vec<f64>>) -> ([f64; 2], Shape) {
+        let cumulants = self.sums.map(Sums::finish);
+        let mut numbers = cumulants.map_or([f64::NAN; 2], |it| [it.mean, it.variance]);
+        if let Some(samples) = samples.as_ref().filter(|_| self.is_blurred) {
+            numbers[1] = statrs::statistics::Statistics::variance(samples);
         }
-        (numbers, Findings { histograms, samples })
+        let bell = || cumulants.filter(|_| self.is_smooth).and_then(Bell::new).map(Shape::Bell);
+        let counted = self.counts.map(|counts| Shape::Counted(counts.finish()));
+        (numbers, counted.or(samples.map(Shape::Sampled)).or_else(bell).unwrap_or(Shape::Unknown))
+    }
+}
+
+impl Findings {
+    fn is_complete(&self) -> bool {
+        !self.0.iter().any(|shape| matches!(shape, Shape::Unknown))
     }
 }

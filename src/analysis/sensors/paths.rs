@@ -1,11 +1,12 @@
 //! Sensors from seeded samples of the posterior over paths.
 
 use super::Panel;
-use super::gauge::{Gauge, Tariff};
+use super::gauge::Gauge;
+use super::tariff::Tariff;
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{Forward, Link, Method, Node, Thread};
+use crate::engine::{Forward, Lattice, Link, Method, Node, Thread};
 use crate::expr::Scope;
 use crate::ir::{Catalog, Fault, Firing, MoveId, StateId};
 use crate::law::Random;
@@ -25,7 +26,17 @@ pub struct Sampler<'a> {
     paths: Vec<Path>,
     replays: bool,
     random: Random,
+    inlets: Inlets,
 }
+
+/// The links into each node of a lattice, as chains of positions that end in `NONE`.
+#[derive(Default)]
+struct Inlets {
+    first: Vec<u32>,
+    next: Vec<u32>,
+}
+
+const NONE: u32 = u32::MAX;
 
 /// A path, from some time to the end.
 struct Path {
@@ -52,7 +63,15 @@ impl<'a> Sampler<'a> {
             * if replays { 10.0 } else { 1.0 }
             * if job.method == Method::Hybrid { 15.0 } else { 1.0 };
         let count = (STEPS / steps).clamp(FEWEST_PATHS, MOST_PATHS) as usize;
-        Sampler { panel, job, count, paths: Vec::new(), replays, random: Random::new(0, 0) }
+        Sampler {
+            panel,
+            job,
+            count,
+            paths: Vec::new(),
+            replays,
+            random: Random::new(0, 0),
+            inlets: Inlets::default(),
+        }
     }
 
     pub fn visit(&mut self, view: &View, tariff: &mut Tariff) -> Result<(), Failure> {
@@ -60,20 +79,19 @@ impl<'a> Sampler<'a> {
             self.begin(view, tariff);
         }
         let (lattice, gauges) = (view.lattice, &self.panel.gauges[..]);
+        self.inlets.index(lattice);
         // Rates change only with the inputs and at the start of the span, so other rows need not end a stay.
         let ends_stays =
             !view.inputs.is_empty() || view.row.is_some_and(|row| row == 0 || row == self.job.launch.future);
         for path in &mut self.paths {
             let mut node = lattice.exits().start + path.node as usize;
             while node >= lattice.entries().end {
-                let (reached, picked) =
-                    (&lattice.nodes()[node], pick(lattice.links_into(node), &mut self.random));
-                let link = &lattice.links_into(node)[picked];
+                let position = self.inlets.pick(node, lattice.links(), &mut self.random);
+                let (reached, link) = (&lattice.nodes()[node], &lattice.links()[position]);
                 if let Some(trail) = &lattice.trail {
                     let (time, vars) = trail.locate(node, &path.thread);
                     path.horizon = time.max(view.since).min(path.horizon);
                     path.pins.extend(self.replays.then(|| (path.horizon, path.moves.len(), vars.collect())));
-                    let position = lattice.link_range(node).start + picked;
                     trail.follow(&mut path.thread, position, link.from as usize, &mut self.random);
                 } else if reached.ticks > 0 || link.label.moved().is_some() {
                     path.horizon = arrival(reached, path.horizon, &mut self.random);
@@ -233,14 +251,27 @@ impl Path {
     }
 }
 
-#[inline]
-fn pick(links: &[Link], random: &mut Random) -> usize {
-    let mut left = if links.len() > 1 { random.uniform() } else { 0.0 };
-    let picked = links.iter().position(|link| {
-        left -= link.share;
-        left < 0.0
-    });
-    picked.unwrap_or(links.len() - 1)
+impl Inlets {
+    fn index(&mut self, lattice: &Lattice) {
+        self.first.clear();
+        self.first.resize(lattice.nodes().len(), NONE);
+        self.next.resize(lattice.targets().len(), NONE);
+        for (position, (next, &target)) in self.next.iter_mut().zip(lattice.targets()).enumerate().rev() {
+            *next = std::mem::replace(&mut self.first[target as usize], position as u32);
+        }
+    }
+
+    /// The position of a link into the node, drawn by its share.
+    #[inline]
+    fn pick(&self, node: usize, links: &[Link], random: &mut Random) -> usize {
+        let mut position = self.first[node] as usize;
+        let mut left = if self.next[position] == NONE { 0.0 } else { random.uniform() };
+        while self.next[position] != NONE && left >= links[position].share {
+            left -= links[position].share;
+            position = self.next[position] as usize;
+        }
+        position
+    }
 }
 
 /// Draws when the node was reached, given that it was no later than `horizon`.

@@ -1,8 +1,9 @@
 //! One sensor's posterior, from what the walks found.
 
-use super::Findings;
+use super::bell::Bell;
 use super::counts::Histogram;
 use super::gauge::Form;
+use super::{Findings, Shape};
 use crate::analysis::refine::Estimate;
 
 const TAIL: f64 = 0.025;
@@ -23,16 +24,19 @@ pub struct Reading {
     pub paths: Option<usize>,
     /// Whether the mean and sd were computed rather than sampled.
     pub computed: bool,
-    /// The finite sampled values, in order; none if the distribution was computed.
+    /// Values of equal weight, in order: the finite sampled ones, or quantiles. A computed count has none.
     pub samples: Vec<f64>,
 }
 
 impl Reading {
     /// The sensor's mean and variance stand `at` that position among the estimate's numbers.
     pub(super) fn new(form: &Form, sensor: usize, at: usize, estimate: &Estimate<Findings>) -> Reading {
-        let mut reading = match histogram(sensor, estimate) {
-            Some(histogram) => Reading::of_histogram(&histogram),
-            None => Reading::of_samples(&estimate.finest().rest.samples[sensor], form),
+        let mut reading = match &estimate.finest().rest.0[sensor] {
+            Shape::Counted(histogram) => Reading::of_histogram(&extrapolated(histogram, sensor, estimate)),
+            Shape::Bell(bell) if form.is_countable => Reading::of_histogram(&bell.histogram()),
+            Shape::Bell(bell) => Reading::of_bell(bell),
+            Shape::Sampled(samples) => Reading::of_samples(samples, form),
+            Shape::Unknown => unreachable!("a walk that leaves a shape unknown is made again with paths"),
         };
         if form.linear.is_some() {
             reading.correct(estimate.numbers[at], estimate.numbers[at + 1].max(0.0).sqrt());
@@ -65,6 +69,16 @@ impl Reading {
             interval: (quantile(TAIL), quantile(1.0 - TAIL)),
             distribution: Some(values().filter(|value| value.1 > 1e-12).collect()),
             computed: true,
+            ..Reading::default()
+        }
+    }
+
+    fn of_bell(bell: &Bell) -> Reading {
+        const QUANTILES: u32 = 1000;
+        let level = |index| (f64::from(index) + 0.5) / f64::from(QUANTILES);
+        Reading {
+            interval: (bell.quantile(TAIL), bell.quantile(1.0 - TAIL)),
+            samples: (0..QUANTILES).map(|index| bell.quantile(level(index))).collect(),
             ..Reading::default()
         }
     }
@@ -106,14 +120,13 @@ impl Reading {
     }
 }
 
-fn histogram(sensor: usize, estimate: &Estimate<Findings>) -> Option<Histogram> {
-    let finest = estimate.finest();
-    let mut histogram = finest.rest.histograms[sensor].clone()?;
-    if let [.., coarser, _] = &estimate.drafts[..]
-        && let Some(coarse) = &coarser.rest.histograms[sensor]
+fn extrapolated(histogram: &Histogram, sensor: usize, estimate: &Estimate<Findings>) -> Histogram {
+    let mut histogram = histogram.clone();
+    if let [.., coarser, finest] = &estimate.drafts[..]
+        && let Shape::Counted(coarse) = &coarser.rest.0[sensor]
     {
         let remainder = finest.remainder(coarser);
         histogram.add(coarse.least, &coarse.weights, -remainder / (1.0 + remainder));
     }
-    Some(histogram.normalised())
+    histogram.normalised()
 }

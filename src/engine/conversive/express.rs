@@ -7,10 +7,8 @@
 use super::Curves;
 use super::clocks::Wait;
 use super::stations::Stations;
-use crate::engine::proxels::{
-    Inflow, Key, Lane, Mark, Mass, Origin, Pass, Proxel, Setting, Weight, show_clocks,
-};
-use crate::engine::{Lattice, Node};
+use crate::engine::proxels::{Key, Lane, Mark, Mass, Pass, Proxel, Setting, Weight, show_clocks};
+use crate::engine::{Lattice, Link, Node};
 use crate::ir::Fault;
 use crate::net::SymbolId;
 use std::collections::VecDeque;
@@ -28,9 +26,19 @@ pub struct Express<const N: usize> {
     births: VecDeque<Mark>,
     /// For each term of the step, its target and what has flowed in there.
     reached: Vec<(u32, Mass<f64>)>,
+    /// For each term of a step that is recorded.
+    flows: Vec<Flow>,
     /// The greatest age that the step met.
     oldest: usize,
     step: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Flow {
+    /// A position in the front.
+    from: u32,
+    term: u32,
+    weight: f64,
 }
 
 /// The proxels, with ages in their lanes, and the births that the ages stand for.
@@ -54,7 +62,7 @@ impl<const N: usize> Express<N> {
 
     /// The front must be the nodes that the lattice got last.
     fn show_clocks(&self, setting: &Setting<N>, lattice: &mut Lattice) {
-        if setting.launch.clocks {
+        if setting.launch.clocks_for.is_some() {
             let keys = self.front.iter().map(|&(station, _)| self.stations.key(station));
             show_clocks(lattice, setting.lanes, keys, self.births.iter().copied());
         }
@@ -80,18 +88,24 @@ impl<const N: usize> Express<N> {
     ///
     /// No loop here writes to a place that depends on a weight, which would make each round wait for the last.
     #[inline(never)]
-    fn pour(&mut self, work: usize) -> Mass<f64> {
+    fn pour<const RECORDS: bool>(&mut self, work: usize) -> Mass<f64> {
         self.reached.resize(work, (0, Mass::ZERO));
+        self.flows.resize(if RECORDS { work } else { 0 }, Flow::default());
         let (places, terms, hazards) =
             (&mut self.stations.places[..], &self.stations.terms[..], self.stations.clocks.hazards());
-        let mut reached = self.reached.iter_mut();
-        for &(station, mass) in &self.front {
-            let terms = &terms[places[station as usize].terms()];
+        let (mut reached, mut flows) = (self.reached.iter_mut(), self.flows.iter_mut());
+        for (from, &(station, mass)) in (0..).zip(&self.front) {
+            let route = places[station as usize].terms();
+            let (first, terms) = (route.start as u32, &terms[route]);
             let mass = mass.times(terms.iter().map(|term| hazards[usize::from(term.waits)][0]).product());
-            for (term, reached) in terms.iter().zip(&mut reached) {
+            for (index, (term, reached)) in terms.iter().zip(&mut reached).enumerate() {
+                let flow = mass.times(hazards[usize::from(term.fires)][1] * term.factor);
                 let target = &mut places[term.target as usize].mass;
-                *target = target.plus(mass.times(hazards[usize::from(term.fires)][1] * term.factor));
+                *target = target.plus(flow);
                 reached.0 = term.target;
+                if RECORDS && let Some(noted) = flows.next() {
+                    *noted = Flow { from, term: first + index as u32, weight: flow.full };
+                }
             }
         }
         self.reached.iter_mut().fold(Mass::ZERO, |total, (station, mass)| {
@@ -100,23 +114,29 @@ impl<const N: usize> Express<N> {
         })
     }
 
-    /// The flows of the step just poured, into positions among the stations reached.
-    fn inflows(&mut self, dwell: f64, inflows: &mut Vec<Inflow<f64>>) {
-        let Stations { places, terms, labels, clocks, .. } = &mut self.stations;
-        let hazards = clocks.hazards();
-        for (position, &(station, _)) in self.reached.iter().enumerate().rev() {
-            places[station as usize].position = position as u32;
+    fn nodes(&self, time: f64) -> impl Iterator<Item = Node> {
+        let state = |station| self.stations.key(station).state();
+        self.front.iter().map(move |&(station, _)| Node { state: state(station), time, ..Node::default() })
+    }
+
+    /// Adds the new front, which holds the step's flows times `scale`, to the lattice.
+    #[inline(never)]
+    fn record(&mut self, wait: &Wait, scale: f64, lattice: &mut Lattice) {
+        // Between steps a station's mass is free to hold the factor that turns a flow into a share.
+        for (node, &(station, mass)) in (lattice.nodes().len() as u32..).zip(&self.front) {
+            let place = &mut self.stations.places[station as usize];
+            (place.node, place.mass.full) = (node, scale / mass.full);
         }
-        inflows.clear();
-        for (node, &(station, mass)) in (0..).zip(&self.front) {
-            let route = places[station as usize].terms();
-            let (terms, labels) = (&terms[route.clone()], &labels[route]);
-            let survival: f64 = terms.iter().map(|term| hazards[usize::from(term.waits)][0]).product();
-            inflows.extend(terms.iter().zip(labels).map(|(term, &label)| Inflow {
-                origin: Origin { node, label, dwell },
-                target: places[term.target as usize].position,
-                weight: mass.full * survival * (hazards[usize::from(term.fires)][1] * term.factor),
-            }));
+        let (places, labels) = (&self.stations.places[..], &self.stations.labels[..]);
+        let dwell = wait.until - wait.since;
+        let links = self.flows.iter().zip(&self.reached).map(|(flow, &(station, _))| {
+            let (target, label) = (&places[station as usize], labels[flow.term as usize]);
+            (Link { from: flow.from, label, share: flow.weight * target.mass.full, dwell }, target.node)
+        });
+        lattice.extend(self.nodes(wait.until), links);
+        for &(station, _) in &self.front {
+            let place = &mut self.stations.places[station as usize];
+            (place.node, place.mass.full) = (0, 0.0);
         }
     }
 }
@@ -140,8 +160,9 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
         } else {
             None
         };
+        let records = self.lattice.is_some();
         let Some(total) = work
-            .map(|work| express.pour(work))
+            .map(|work| if records { express.pour::<true>(work) } else { express.pour::<false>(work) })
             .filter(|total| total.full.is_usable() && total.core.is_usable())
         else {
             self.alight(express);
@@ -149,21 +170,23 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
             return Ok(false);
         };
         if let Some(lattice) = &mut self.lattice {
-            let state = |station| express.stations.key(station).state();
-            lattice.open(express.front.iter().map(|&(station, _)| Node {
-                state: state(station),
-                time: since,
-                ..Node::default()
-            }));
+            lattice.open(express.nodes(since));
             express.show_clocks(self.setting, lattice);
-            express.inflows(time - since, &mut self.buffers.layers[0].inflows);
         }
         (self.present.now, self.present.last_event, self.present.last_instant) = (time, time, time);
         express.births.truncate(express.oldest);
         express.births.push_front(Mark::new(time, self.setting.resolution));
         self.ledger.work += express.reached.len() as u64;
         self.book(total);
-        self.collect(express, total);
+        let dropped = self.collect(express, total);
+        if let Some(lattice) = &mut self.lattice {
+            express.record(&wait, total.full.recip(), lattice);
+            if self.setting.launch.clocks_for == Some(self.present.rows as usize + 1) {
+                express.show_clocks(self.setting, lattice);
+            }
+            let scale = 1.0 / (1.0 - dropped);
+            lattice.belief.extend(express.front.iter().map(|(_, mass)| mass.full * scale));
+        }
         Ok(true)
     }
 
@@ -199,39 +222,23 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
         true
     }
 
-    /// Makes the stations reached, but for the light ones, the new front.
+    /// Makes the stations reached, but for the light ones, the new front. Returns the weight of those.
     #[inline(never)]
-    fn collect(&mut self, express: &mut Express<N>, total: Mass<f64>) {
+    fn collect(&mut self, express: &mut Express<N>, total: Mass<f64>) -> f64 {
         let count = express.reached.len();
         let (floor, scale) =
             (self.floors(1.0, count * 2 / 3), Mass { full: total.full.recip(), core: total.core.recip() });
-        let survivors = self.buffers.survivors_for(count);
         express.front.resize(count, (0, Mass::ZERO));
         let front = &mut express.front[..];
         let (mut kept, mut dropped) = (0, 0.0);
-        for (position, &(station, mass)) in (0..).zip(&express.reached) {
+        for &(station, mass) in &express.reached {
             let (mass, stays) = mass.scaled(scale).above(floor, &mut dropped);
-            (front[kept], survivors[kept]) = ((station, mass), position);
+            front[kept] = (station, mass);
             kept += usize::from(stays);
         }
         express.front.truncate(kept);
         self.ledger.dropped += dropped;
-        let node = self.node_now();
-        if let Some(lattice) = &mut self.lattice {
-            let nodes = express
-                .front
-                .iter()
-                .map(|&(station, _)| Node { state: express.stations.key(station).state(), ..node });
-            let buffers = &mut *self.buffers;
-            buffers.recorder.record(
-                &buffers.layers[0].inflows,
-                count,
-                nodes.zip(&buffers.survivors),
-                lattice,
-            );
-            express.show_clocks(self.setting, lattice);
-            lattice.belief.extend(express.front.iter().map(|(_, mass)| mass.full / (1.0 - dropped)));
-        }
+        dropped
     }
 }
 

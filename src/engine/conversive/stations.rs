@@ -34,8 +34,8 @@ pub struct Place {
     /// The symbol last seen here, and its terms.
     symbol: u32,
     route: (u32, u32),
-    /// Among the stations that a recorded step has reached.
-    pub position: u32,
+    /// Its node while a step is recorded, and otherwise 0.
+    pub node: u32,
 }
 
 /// A clock that must last until the row and, independently of that, a firing.
@@ -47,7 +47,7 @@ pub struct Term {
     pub factor: f64,
 }
 
-const UNSEEN: Place = Place { mass: Mass::ZERO, symbol: u32::MAX, route: (0, 0), position: 0 };
+const UNSEEN: Place = Place { mass: Mass::ZERO, symbol: u32::MAX, route: (0, 0), node: 0 };
 
 impl Place {
     #[inline]

@@ -9,6 +9,7 @@
 //!
 //! Nothing is sampled. All errors fall as the [grain](grain) gets finer.
 
+mod ages;
 mod blob;
 mod comb;
 mod grain;

@@ -38,7 +38,8 @@ impl ClockLaw {
     /// `cell` is the widest cell, or zero without a grid.
     pub fn new(delay: Delay, blur: f64, cell: f64) -> ClockLaw {
         const LANDMARKS: [f64; 7] = [1e-9, 1e-3, 0.16, 0.5, 0.84, 1.0 - 1e-3, 1.0 - 1e-9];
-        let is_narrow = 3.0 * delay.width() < cell.max(3.0 * blur);
+        // The usual cell is just three widths, where a slope by differences must not meet a change of rule.
+        let is_narrow = 3.003 * delay.width() < cell.max(3.0 * blur);
         let mut features = delay.breaks();
         features.extend(delay.atoms().iter().map(|atom| atom.0));
         if is_narrow {
@@ -118,6 +119,15 @@ impl ClockLaw {
     #[inline]
     pub fn ln_lasting_so_far(&self, mark: Mark, when: When) -> f64 {
         if mark.at == when.time && mark.outlived == 0 { 0.0 } else { self.ln_lasting(mark, when) }
+    }
+
+    /// The log density of firing at `time`.
+    #[inline]
+    pub fn ln_density(&self, mark: Mark, time: f64) -> f64 {
+        match (mark.spread, self.blur) {
+            (0.0, 0.0) => self.delay.ln_density(time - mark.at),
+            _ => self.ln_survival_and_density(mark, time).1,
+        }
     }
 
     /// The log survival until `time`, and the log density of firing then.

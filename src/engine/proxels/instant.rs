@@ -3,7 +3,7 @@
 use super::{Cut, Hop, Mass, Moment, Obstacle, Pass, Readiness, Ready, Setting, Slot, Weight};
 use crate::engine::{Failure, Label, lacks_long_run};
 use crate::ir::{Edge, Fault, StateId};
-use crate::net::{Start, TransitionId};
+use crate::net::{Start, SymbolId};
 use crate::trace::Row;
 use foldhash::HashMap;
 
@@ -13,10 +13,11 @@ pub type Prepare<'p, 'm, const N: usize, W> =
 
 impl<'m, const N: usize, W: Weight> Pass<'_, 'm, N, W> {
     /// Fires the `on` transitions of the row's symbol.
-    pub fn intervene(&mut self, transitions: &[TransitionId]) -> Result<(), Fault> {
+    pub fn intervene(&mut self, symbol: SymbolId) -> Result<(), Fault> {
         let moment = self.instant(self.present.now, self.setting.resolution);
         self.present.last_instant = self.present.now;
-        transitions.iter().try_for_each(|&id| {
+        (0..self.setting.interventions[symbol].len()).try_for_each(|index| {
+            let id = self.setting.interventions[symbol][index];
             self.follow_edges(moment, |setting, state| setting.space.intervene(state, id))
         })
     }

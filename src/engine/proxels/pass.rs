@@ -60,8 +60,8 @@ pub struct Buffers<const N: usize, W: Weight> {
     pub(super) groups: Groups<W>,
     pub(super) beam: Option<Beam<W>>,
     /// For each proxel that outlives a seal, its position in the layer.
-    pub survivors: Vec<u32>,
-    pub recorder: Recorder,
+    pub(super) survivors: Vec<u32>,
+    pub(super) recorder: Recorder<W>,
 }
 
 /// What the stages of a row add up to.
@@ -118,14 +118,6 @@ impl Present {
 }
 
 impl<const N: usize, W: Weight> Buffers<N, W> {
-    #[inline]
-    pub fn survivors_for(&mut self, count: usize) -> &mut [u32] {
-        if self.survivors.len() < count {
-            self.survivors.resize(count, 0);
-        }
-        &mut self.survivors
-    }
-
     pub fn forget_laws(&mut self) {
         self.hazards.clear();
         self.odds.clear();
@@ -236,7 +228,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     /// The front must be the nodes that the lattice got last.
     pub(super) fn show_clocks(&mut self) {
-        if let Some(lattice) = self.lattice.as_mut().filter(|_| self.setting.launch.clocks) {
+        if let Some(lattice) = self.lattice.as_mut().filter(|_| self.setting.launch.clocks_for.is_some()) {
             let keys = self.buffers.front.proxels.iter().map(|proxel| proxel.key);
             let marks = (1..self.present.marks.count()).map(|id| self.present.marks.get(id as u16));
             super::show_clocks(lattice, self.setting.lanes, keys, marks);

@@ -115,22 +115,25 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
 
     fn beam(&mut self) -> Beam<W> {
         let care = self.mode.care;
-        let beam = self.buffers.beam.filter(|beam| beam.care == care).unwrap_or_else(|| {
+        self.buffers.beam.take_if(|beam| beam.care != care);
+        *self.buffers.beam.get_or_insert_with(|| {
             let marking = |depth: f64| Mass { full: W::from_ln(-depth), core: W::from_ln(-depth * 0.6) };
             Beam { care, depth: W::from_ln(-care.extra_depth()), marking: care.marking_depth().map(marking) }
-        });
-        *self.buffers.beam.insert(beam)
+        })
     }
 
     /// Scales the layer and moves the proxels that stay to its start. Returns how many they are.
     fn prune(&mut self, slot: Slot, cut: Cut, scale: Mass<W>, count: usize) -> usize {
+        /// Among no more proxels than this, weighing the groups costs more than pruning saves.
+        const FEW: usize = 8;
         let (floor, grouped) = match cut {
             Cut::Nothing => (Mass::ZERO, false),
+            Cut::Light { .. } if count <= FEW && self.is_grouped() => (Mass::ZERO, false),
             Cut::Light { share } | Cut::Within { share } => (self.floors(share, count), self.is_grouped()),
         };
-        let marking = self.beam().marking;
-        self.buffers.survivors_for(count);
+        let marking = grouped.then(|| self.beam().marking).flatten();
         let buffers = &mut *self.buffers;
+        buffers.survivors.resize(buffers.survivors.len().max(count), 0);
         let (proxels, groups) = (buffers.layers[slot as usize].proxels(), &mut buffers.groups);
 
         let (kept, dropped) = if grouped {
@@ -199,7 +202,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             buffers.recorder.record(
                 &buffers.layers[slot as usize].inflows,
                 count,
-                nodes.zip(&buffers.survivors),
+                (nodes, &buffers.survivors[..kept]),
                 lattice,
             );
         }

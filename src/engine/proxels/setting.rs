@@ -23,6 +23,8 @@ pub struct Setting<'m, const N: usize> {
     laws: Vec<Option<ClockLaw>>,
     /// How long before an event the cells must be small, as a clock that emits it is too sharp for the grid.
     pub telling_lags: Vec<f64>,
+    /// For each symbol, the transitions that fire `on` it.
+    pub interventions: Vec<Vec<TransitionId>>,
     plans: Vec<Option<Box<Plan<N>>>>,
     planned: Vec<StateId>,
     plan_bytes: usize,
@@ -34,8 +36,15 @@ impl<'m, const N: usize> Setting<'m, N> {
     pub fn new(model: &'m Model, settings: &Settings) -> Self {
         let net = model.net();
         let steers = |&input: &usize| net.transitions.iter().any(|transition| reads_input(transition, input));
+        let mut interventions = vec![Vec::new(); net.symbols.len()];
+        for (id, transition) in net.transitions.iter().enumerate() {
+            if let Timing::On(symbol) = transition.timing {
+                interventions[symbol].push(id);
+            }
+        }
         Setting {
             model,
+            interventions,
             settings: settings.clone(),
             launch: Launch::default(),
             space: model.space(),

@@ -3,7 +3,7 @@
 use super::bridge::{Bridge, Jump, PATHS};
 use super::matrix::Matrix;
 use crate::engine::proxels::{Cut, Hop, Moment, Obstacle, Pass, Slot, Weight};
-use crate::engine::{Failure, Label, Launch};
+use crate::engine::{Failure, Firings, Label};
 use crate::ir::{Fault, StateId};
 use crate::law::Random;
 use crate::trace::Row;
@@ -15,8 +15,10 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     pub(super) fn try_leap(&mut self, end: f64, ticks: f64, row: Row) -> Result<bool, Failure> {
         /// What sampling one firing from each state costs, in ticks.
         const TICKS_PER_SAMPLE: f64 = 1000.0;
-        let Launch { firings, samples_firings, .. } = self.setting.launch;
-        if ticks < if firings { 4.0 * TICKS_PER_SAMPLE } else { 16.0 } || (firings && !samples_firings) {
+        let firings = self.setting.launch.firings != Firings::Unneeded;
+        if ticks < if firings { 4.0 * TICKS_PER_SAMPLE } else { 16.0 }
+            || self.setting.launch.firings == Firings::All
+        {
             return Ok(false);
         }
         let affordable = (ticks * 2.0).sqrt() as usize;

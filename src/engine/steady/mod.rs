@@ -50,6 +50,18 @@ impl LongRun {
         if dead > 1e-6 { Err(lacks_long_run(model, "dies out")) } else { Ok(long_run) }
     }
 
+    /// The same runs for slightly other params, whose populations can be compared proxel by proxel.
+    pub fn variants(&self, fineness: u32) -> Result<impl FnMut(&[f64]) -> Result<Population, Fault>, Fault> {
+        let mut models: Vec<Model> = self.parts.iter().map(Part::gated).collect::<Result<_, _>>()?;
+        let grid = Grid { base: self.base, fineness };
+        Ok(move |params: &[f64]| {
+            self.parts.iter().zip(&mut models).try_fold(Population::unit(), |whole, (part, model)| {
+                model.set_params(params);
+                Ok(whole.times(&part.run_gated(model, &self.settings, &self.inputs, grid)?))
+            })
+        })
+    }
+
     pub fn population(&self, fineness: u32) -> Result<Arc<Population>, Fault> {
         let known = || self.populations.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if let Some((_, population)) = known().iter().find(|entry| entry.0 == fineness) {

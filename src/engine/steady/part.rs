@@ -111,8 +111,17 @@ impl Part {
     }
 
     pub fn run(&self, settings: &Settings, inputs: &[f64], grid: Grid) -> Result<Population, Fault> {
-        let model = self.gated()?;
-        let mut engine = discrete::engine(&model, settings)?;
+        self.run_gated(&self.gated()?, settings, inputs, grid)
+    }
+
+    pub fn run_gated(
+        &self,
+        model: &Model,
+        settings: &Settings,
+        inputs: &[f64],
+        grid: Grid,
+    ) -> Result<Population, Fault> {
+        let mut engine = discrete::engine(model, settings)?;
         engine.start(&Launch { inputs: inputs.to_vec(), grid, future: 0, ..Launch::default() }, None)?;
         let (end, unmeasured) = (END * self.blur, vec![f64::NAN; self.net.columns.len()]);
         let stretch = if self.ages { 16.0 * grid.base } else { end };
@@ -140,7 +149,7 @@ impl Part {
         Ok(Population { members, variance, work })
     }
 
-    fn gated(&self) -> Result<Model, Fault> {
+    pub fn gated(&self) -> Result<Model, Fault> {
         let (mut net, mut counters, gate) = (self.net.clone(), self.counters.clone(), self.net.places.len());
         if self.ages {
             let is_open = Expr::binary(Binary::Eq, Expr::Leaf(Leaf::Place(gate)), Expr::Number(0.0));

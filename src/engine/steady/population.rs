@@ -29,6 +29,19 @@ impl Population {
         Population { members: vec![Member { weight: 1.0, ..Member::default() }], ..Population::default() }
     }
 
+    /// The weight that it gives each member of another.
+    pub fn weights_of(&self, other: &Population) -> Vec<f64> {
+        let identity = |Member { tokens, clocks, .. }: &Member| {
+            let clock = |&(id, mark): &(TransitionId, Mark)| (id, mark.at.to_bits(), mark.spread.to_bits());
+            (tokens.clone(), clocks.iter().map(clock).collect::<Vec<_>>())
+        };
+        let mut weights = foldhash::HashMap::default();
+        self.members
+            .iter()
+            .for_each(|member| *weights.entry(identity(member)).or_insert(0.0) += member.weight);
+        other.members.iter().map(|member| weights.get(&identity(member)).copied().unwrap_or(0.0)).collect()
+    }
+
     /// The joint distribution of two independent parts.
     pub fn times(&self, other: &Population) -> Population {
         let is_thinned = self.members.len() * other.members.len() > MOST_MEMBERS;

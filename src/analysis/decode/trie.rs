@@ -1,0 +1,104 @@
+//! Endings of paths, each a move in front of a shorter ending.
+
+use super::{Sequence, Step};
+use crate::analysis::posterior::{Flow, View};
+use crate::ir::MoveId;
+use foldhash::HashMap;
+
+/// The ending without any move.
+pub const EMPTY: u32 = u32::MAX;
+
+pub struct Trie {
+    /// Each comes after its rest.
+    endings: Vec<Ending>,
+    /// Present if the same moves must always get the same number.
+    known: Option<HashMap<(u32, MoveId), u32>>,
+    /// How many the last collection left.
+    survivors: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Ending {
+    rest: u32,
+    moved: MoveId,
+    time: f64,
+    row: u32,
+}
+
+impl Ending {
+    #[inline]
+    pub fn before(self, rest: u32) -> Ending {
+        Ending { rest, ..self }
+    }
+
+    /// That of a flow on which something fires, and the share of the likeliest order of its firings.
+    #[inline]
+    pub fn along(flow: &Flow, view: &View) -> Option<(Ending, f64)> {
+        let moved = flow.label.moved().filter(|&moved| !view.catalog.get(moved).firings.is_empty())?;
+        let (time, row) = (view.lattice.nodes()[flow.to].time, view.row.unwrap_or(0) as u32);
+        Some((Ending { rest: EMPTY, moved, time, row }, view.catalog.get(moved).likeliest_share))
+    }
+}
+
+impl Trie {
+    pub fn new(is_unique: bool) -> Trie {
+        Trie { endings: Vec::new(), known: is_unique.then(HashMap::default), survivors: 0 }
+    }
+
+    #[inline]
+    pub fn extend(&mut self, ending: Ending) -> u32 {
+        let unused = self.endings.len() as u32;
+        let known = self.known.as_mut().map(|known| known.entry((ending.rest, ending.moved)));
+        let id = known.map_or(unused, |entry| *entry.or_insert(unused));
+        if id == unused {
+            self.endings.push(ending);
+        }
+        id
+    }
+
+    /// Now and then, forgets the endings that are no longer `held`, and numbers the others anew.
+    #[inline]
+    pub fn collect<'h>(&mut self, held: impl Iterator<Item = &'h mut u32>) {
+        const BATCH: usize = 50_000;
+        // What has survived once is nearly all part of the answer, so it is passed over if it may be.
+        let old = if self.known.is_some() { 0 } else { self.survivors };
+        if self.endings.len() >= 2 * self.survivors - old + BATCH {
+            self.collect_from(old, held.collect());
+        }
+    }
+
+    /// The path that begins at a node of the first lattice, and has this ending.
+    pub(super) fn sequence(&self, view: &View, node: usize, ending: u32, ln_probability: f64) -> Sequence {
+        let (mut moves, mut positions) = (Vec::new(), HashMap::default());
+        let get = |id: u32| self.endings.get(id as usize);
+        let step = |ending: &Ending| {
+            let moved = *positions.entry(ending.moved).or_insert_with(|| {
+                moves.push(view.catalog.get(ending.moved).firings.clone());
+                moves.len() as u32 - 1
+            });
+            Step { moved, time: ending.time, interval: None, row: ending.row }
+        };
+        let mut steps: Vec<Step> = std::iter::successors(get(ending), |it| get(it.rest)).map(step).collect();
+        steps.reverse();
+        let initial = view.catalog.marking(view.state(node)).to_vec();
+        Sequence { ln_probability, initial, moves, steps, waypoints: Vec::new() }
+    }
+
+    fn collect_from(&mut self, old: usize, held: Vec<&mut u32>) {
+        let young = self.endings.split_off(old);
+        let mut renamed = vec![EMPTY; young.len()];
+        let position = |id: u32| (id as usize).checked_sub(old).filter(|_| id != EMPTY);
+        self.known.iter_mut().for_each(HashMap::clear);
+        let mut chain = Vec::new();
+        for id in held {
+            let new = |id: u32| position(id).filter(|&position| renamed[position] == EMPTY);
+            chain.extend(std::iter::successors(new(*id), |&position| new(young[position].rest)));
+            for next in chain.drain(..).rev() {
+                let rest = position(young[next].rest).map_or(young[next].rest, |rest| renamed[rest]);
+                renamed[next] = self.extend(young[next].before(rest));
+            }
+            *id = position(*id).map_or(*id, |position| renamed[position]);
+        }
+        self.survivors = self.endings.len();
+    }
+}
