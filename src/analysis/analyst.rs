@@ -2,10 +2,16 @@
 
 use super::refine::{Draft, FINENESSES};
 use super::start::{KnownLongRun, LONGEST_REFINED_START};
-use crate::engine::{Engine, Failure, Forward, Grid, Launch, Method, Settings, Tracked, base_step, delays};
+use crate::engine::{
+    Care, Engine, Failure, Forward, Grid, Launch, Method, Preview, Settings, Tracked, base_step, delays,
+};
 use crate::ir::Model;
 use crate::trace::{Opening, Rows};
 use std::cell::RefCell;
+use std::sync::Arc;
+
+/// Over the tolerance, the work after which the factorial engine reports its error rather than try harder.
+const FACTORIAL_EFFORT: f64 = 1e4;
 
 /// Runs analyses of one model. It keeps the states that it has met, so it pays to use one for many traces;
 /// results do not depend on that. Each thread needs its own.
@@ -27,6 +33,8 @@ pub(super) struct Job<'a> {
     pub tracks: bool,
     /// Backward walks may leave out any link with less posterior mass, whatever the tolerance.
     pub least_flow: f64,
+    /// Whether one pass samples joint markings that are beyond counting, and tells its own error.
+    pub is_vast: bool,
 }
 
 impl<'m> Analyst<'m> {
@@ -47,7 +55,8 @@ impl<'m> Analyst<'m> {
             .map_or_else(|| vec![0.0; self.model.net().inputs.len()], |row| row.inputs.to_vec());
         let mut launch = Launch { opening, inputs, future, ..Launch::default() };
         launch.steady = (method != Method::Hybrid).then(|| self.steady_start(rows, &launch)).flatten();
-        let has_aged_start = launch.steady.is_some() && self.model.lane_count() > 0;
+        let has_aged_start =
+            method != Method::Factorial && launch.steady.is_some() && self.model.lane_count() > 0;
         if has_aged_start && rows.len() <= LONGEST_REFINED_START {
             method = Method::Grid;
         }
@@ -62,8 +71,14 @@ impl<'m> Analyst<'m> {
             launch.has_unbounded_density = is_unbounded;
         } else if method == Method::Hybrid {
             launch.grid.base = f64::INFINITY;
+        } else if method == Method::Factorial {
+            launch.preview = Arc::new(Preview::new(self.model.net(), rows));
+            launch.most_work = FACTORIAL_EFFORT / method.tolerance(&self.settings);
+            // It samples, so there is nothing for more care to keep.
+            (launch.grid.base, launch.care) = (f64::INFINITY, Care::UTMOST);
         }
-        Job { rows, launch, method, settings: self.settings.clone(), tracks: false, least_flow: 0.0 }
+        let is_vast = self.model.is_vast();
+        Job { rows, launch, method, settings: self.settings.clone(), tracks: false, least_flow: 0.0, is_vast }
     }
 
     pub(super) fn borrow_engine(&mut self, tracks: bool) -> Result<Box<dyn Engine + 'm>, Failure> {
@@ -96,17 +111,24 @@ impl Job<'_> {
     pub fn replayable(&self, engine: &mut dyn Engine, fineness: u32) -> Result<Forward, Failure> {
         let mut forward = self.begin(engine, fineness)?;
         forward.keep_checkpoints();
+        engine.keep_history();
         self.finish(engine, &mut forward).map(|()| forward)
     }
 
     /// The grids to begin with. Rows that are closer than the base step make even the coarsest fine.
     pub fn first_finenesses(&self) -> &'static [u32] {
         let is_dense = 2.0 * mean_gap(self.rows) < self.launch.grid.base;
-        if self.is_refined() { &FINENESSES[usize::from(!is_dense)..][..3] } else { &[1] }
+        match self.method {
+            _ if self.is_vast => &FINENESSES[1..2],
+            Method::Factorial => &FINENESSES[..2],
+            _ if self.is_refined() => &FINENESSES[usize::from(!is_dense)..][..3],
+            _ => &[1],
+        }
     }
 
     pub fn is_refined(&self) -> bool {
-        self.method.has_grid() && self.settings.step.is_none() || self.method == Method::Hybrid
+        self.method.has_grid() && self.settings.step.is_none()
+            || matches!(self.method, Method::Hybrid | Method::Factorial) && !self.is_vast
     }
 
     pub fn tolerance(&self) -> f64 {

@@ -71,7 +71,7 @@ impl Analyst<'_> {
             first.append(&chunk);
         }
         let job = self.job(&first, opening, usize::MAX);
-        if job.is_refined() {
+        if job.is_refined() || job.is_vast {
             chunks.for_each(|chunk| first.append(&chunk));
             return self.evaluate(&Trace { opening, rows: first, ..Trace::default() });
         }

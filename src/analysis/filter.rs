@@ -75,6 +75,8 @@ impl<'m> Filter<'m> {
             job.launch = run.forward.launch().clone();
         }
         job.launch.firings = Firings::Sampled;
+        // A budget for a whole log would be spent on the first rows, and slow down all the others.
+        job.launch.most_work /= REFINABLE_ROWS as f64;
         let (mut engine, mut lattice) = (self.analyst.borrow_engine(true)?, Lattice::default());
         let mut forward = job.begin(&mut *engine, fineness)?;
         forward.shares = None;

@@ -138,6 +138,12 @@ impl View<'_> {
         self.posterior.flows(self.lattice)
     }
 
+    /// The link's share, without what sampling has added to it.
+    #[inline]
+    pub fn true_share(&self, flow: &Flow) -> f64 {
+        self.lattice.gains.get(flow.position).map_or(flow.share, |&gain| flow.share / f64::from(gain))
+    }
+
     #[inline]
     pub fn state(&self, node: usize) -> StateId {
         self.lattice.nodes()[node].state

@@ -19,6 +19,7 @@ pub struct Draft<T> {
     is_regular: bool,
     has_unbounded_density: bool,
     rows: usize,
+    most_work: f64,
     parts: Vec<f64>,
     /// Whatever is to be extrapolated.
     pub numbers: Vec<f64>,
@@ -48,6 +49,7 @@ impl<T> Draft<T> {
             is_regular: forward.launch().grid.base.is_finite(),
             has_unbounded_density: forward.launch().has_unbounded_density,
             rows: shares.len(),
+            most_work: forward.launch().most_work,
             parts,
             numbers,
             rest,
@@ -110,7 +112,13 @@ impl<T> Estimate<T> {
     /// trying too many costs little while they are cheap.
     fn grids_ahead(&self, allowed_error: f64) -> usize {
         match self.finest() {
-            finest if finest.is_thinned() || self.grid_error < 5.0 * allowed_error => 1,
+            finest
+                if finest.is_thinned()
+                    || finest.most_work.is_finite()
+                    || self.grid_error < 5.0 * allowed_error =>
+            {
+                1
+            }
             finest if finest.score.work > 250_000 => 2,
             _ => 3,
         }
@@ -125,7 +133,7 @@ impl<T> Estimate<T> {
             && (self.grid_error < 3.0 * finest.score.error || finest.score.work > 20_000_000);
         // The hybrid engine's work grows with a high power of the fineness, and it never thins.
         let budget = 2e6 + 4e4 * finest.rows as f64 * (2e-3 * finest.rows as f64 / allowed_error).max(1.0);
-        let is_spent = !finest.is_regular && finest.score.work as f64 > budget;
+        let is_spent = !finest.is_regular && finest.score.work as f64 > budget.min(finest.most_work);
         FINENESSES
             .into_iter()
             .find(|&fineness| fineness > finest.fineness && !is_enough && !is_noise && !is_spent)
@@ -173,6 +181,7 @@ fn extrapolate<T>(drafts: &[Draft<T>], number: impl Fn(&Draft<T>) -> f64) -> (f6
             let [far, near] = [coarse, middle].map(|draft| (number(fine) - number(draft)).abs());
             (number(fine), near.max(far / (gain - 1.0)))
         }
+        [coarse, fine] => (number(fine), (number(fine) - number(coarse)).abs()),
         [.., coarse, middle, fine] => {
             let (earlier, latest) = (limit(coarse, middle), limit(middle, fine));
             let (change, correction) = ((latest - earlier).abs(), (latest - number(fine)).abs());
@@ -213,8 +222,7 @@ impl<'m> Analyst<'m> {
                     estimate.drafts.pop();
                     return Ok(Estimate::new(estimate.drafts, counts));
                 }
-                let unneeded = estimate.drafts.len() - 4;
-                estimate.drafts[unneeded].numbers = Vec::new();
+                estimate.drafts.iter_mut().rev().skip(3).for_each(|unneeded| unneeded.numbers = Vec::new());
             }
         }
         // Grids can share an error that no comparison of them shows, but only one far below the tolerance.

@@ -2,7 +2,7 @@
 
 use super::analyst::Job;
 use super::{Analyst, Failure};
-use crate::engine::{Launch, LongRun};
+use crate::engine::{Launch, LongRun, Method};
 use crate::ir::Fault;
 use crate::net::{InputSource, Start};
 use crate::trace::{Opening, Rows, Trace};
@@ -46,7 +46,10 @@ impl Analyst<'_> {
     /// The grid for a steady start, if the job does not refine one itself.
     pub(super) fn pilot(&mut self, job: &Job) -> Result<Option<Pilot>, Failure> {
         const ROWS: usize = 200;
-        if job.launch.steady.is_none() || self.model.lane_count() == 0 || job.method.has_grid() {
+        if job.launch.steady.is_none()
+            || self.model.lane_count() == 0
+            || matches!(job.method, Method::Grid | Method::Factorial)
+        {
             return Ok(None);
         }
         let mut rows = job.rows.empty();

@@ -9,11 +9,11 @@ use super::scope::{Binding, EntityId, Origin, ScopeId};
 use super::unit::Dimension;
 use super::value::{Scalar, Sort, Value, balanced};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::expr::{Binary, Expr, Unary};
+use crate::expr::{Binary, Expr, Leaf, Unary};
 use crate::syntax::{Argument, Body, Definition, Expression, Form};
 
 /// The built-in functions other than distributions, each with what it gives.
-pub const FUNCTIONS: [(&str, &str); 18] = [
+pub const FUNCTIONS: [(&str, &str); 19] = [
     ("min", "The least of its arguments, or of an array."),
     ("max", "The greatest of its arguments, or of an array."),
     ("sum", "The total of its arguments, or of an array."),
@@ -25,6 +25,7 @@ pub const FUNCTIONS: [(&str, &str); 18] = [
     ("floor", "The nearest whole number that is not larger."),
     ("sin", "The sine of an angle in radians."),
     ("cos", "The cosine of an angle in radians."),
+    ("previous", "In an `observe`: the value at the reading before."),
     ("count", "Sensor: how often transitions fired, or a condition became true."),
     ("duration", "Sensor: for how long a condition held."),
     ("integral", "Sensor: the integral of a number over time."),
@@ -123,6 +124,7 @@ impl<'a> Checker<'a> {
             "floor" => self.function(Unary::Floor, call, scope),
             "sin" => self.function(Unary::Sin, call, scope),
             "cos" => self.function(Unary::Cos, call, scope),
+            "previous" => self.previous(call, scope),
             "count" | "duration" | "integral" | "final" | "peak" | "first" | "which" => {
                 self.measure(call, scope)
             }
@@ -149,6 +151,17 @@ impl<'a> Checker<'a> {
             _ => (Sort::Real, Dimension::Bare),
         };
         Ok(Scalar::derived(Expr::unary(function, x.expr.clone()), sort, dimension, [&x]))
+    }
+
+    fn previous(&mut self, call: Call<'a>, scope: ScopeId) -> Lowered<Scalar> {
+        let argument = self.only_argument(call)?;
+        let value = self.evaluate(argument, scope)?;
+        let x = value.as_scalar().map_or_else(|| self.as_number(&value, argument.span), Ok)?;
+        let rule = "`previous` can look back at places, and at what is computed from them";
+        self.restrict(&x.expr, |leaf| matches!(leaf, Leaf::Param(_) | Leaf::Place(_)), argument.span, rule)?;
+        self.spend(x.extent.size)?;
+        let expr = x.expr.substitute(&|leaf| leaf.place().map(|place| Expr::Leaf(Leaf::Previous(place))));
+        Ok(Scalar { expr, ..x })
     }
 
     fn length(&mut self, call: Call<'a>, scope: ScopeId) -> Lowered<Scalar> {

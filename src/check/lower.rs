@@ -131,7 +131,7 @@ impl<'a> Checker<'a> {
             scope != MODEL && self.scopes[scope].component.is_none() && definition.head.indices.is_empty();
         if let Some(scalar) = value.as_scalar().filter(|scalar| !is_local && scalar.sort != Sort::Symbol) {
             self.spend(scalar.extent.size)?;
-            if !scalar.expr.reads(&|leaf| matches!(leaf, Leaf::Measure(_))) {
+            if !scalar.expr.reads(&|leaf| matches!(leaf, Leaf::Measure(_) | Leaf::Previous(_))) {
                 self.net.lets.push(Let { name, value: scalar.expr });
             }
         }
@@ -225,9 +225,8 @@ impl<'a> Checker<'a> {
 
     fn lower_statement(&mut self, statement: &'a Statement, span: Span, scope: ScopeId) -> Lowered<()> {
         match statement {
-            Statement::Observe { doc, measurement } => {
-                let measurement = self.measurement(measurement, Some(doc), scope)?;
-                self.net.observations.push(measurement);
+            Statement::Observe { doc, measurement, drift } => {
+                self.lower_observe(measurement, drift.as_ref(), doc, scope)?
             }
             Statement::InitialTokens(tokens) => {
                 let outcomes = self.outcomes(tokens, scope)?;

@@ -3,16 +3,53 @@
 use super::checker::{Checker, Lowered, all};
 use super::lower::said_twice;
 use super::scope::{Binding, MODEL, Origin, ScopeId, indexed_name};
-use super::value::{SILENT, Sort};
+use super::value::{Domain, KEEP_IN_STATE, SILENT, Sort};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::expr::Leaf;
-use crate::net::{CellKind, Column, ColumnId, Distribution, Measurement, Name, TransitionId};
+use crate::expr::{Expr, Leaf};
+use crate::net::{CellKind, Column, ColumnId, Distribution, Drift, Family, Measurement, Name, TransitionId};
 use crate::syntax::{self, Body, Definition};
 
 impl<'a> Checker<'a> {
+    pub fn lower_observe(
+        &mut self,
+        written: &'a syntax::Measurement,
+        drift: Option<&'a syntax::Drift>,
+        doc: &str,
+        scope: ScopeId,
+    ) -> Lowered<()> {
+        let measurement = self.measurement(written, Some(doc), scope);
+        let drift = drift.map(|drift| self.drift(drift, scope)).transpose();
+        let measurement = Measurement { drift: drift?, ..measurement? };
+        if measurement.drift.is_some() && !matches!(measurement.law, Distribution::Family(Family::Normal, _))
+        {
+            let mistake =
+                Diagnostic::new(Code::Type, written.law.span, "a reading that drifts must be `normal`");
+            return self.fail(mistake.help("for outliers, give the drift a `mixture` of normal steps"));
+        }
+        self.net.observations.push(measurement);
+        Ok(())
+    }
+
+    fn drift(&mut self, written: &'a syntax::Drift, scope: ScopeId) -> Lowered<Drift> {
+        let (step, span) = (self.law(&written.step, scope)?.distribution.clone(), written.step.span);
+        self.require_of_reading(&step, span)?;
+        if step.bells().is_none() {
+            let mistake =
+                Diagnostic::new(Code::Type, span, "a drift's step must be `normal`, or a `mixture` of such");
+            return self
+                .fail(mistake.help("a `case` may stand in the arguments, as in `normal(0, case { ... })`"));
+        }
+        let Some(keep) = &written.keep else { return Ok(Drift { step, keep: Expr::TRUE }) };
+        let share = self.number(keep, scope)?;
+        self.require(&share, Domain::Probability, keep.span, "the share that a drift keeps")?;
+        let rule = "`keep` can read consts and params";
+        self.restrict(&share.expr, |leaf| matches!(leaf, Leaf::Param(_)), keep.span, rule)?;
+        Ok(Drift { step, keep: share.expr })
+    }
+
     /// An `observe` has a doc comment, and a column for each instance. A `with` column goes with its symbol,
     /// so instances share it.
-    pub fn measurement(
+    fn measurement(
         &mut self,
         written: &'a syntax::Measurement,
         observed: Option<&str>,
@@ -28,14 +65,17 @@ impl<'a> Checker<'a> {
         let column =
             self.column(name, law.as_ref().map_or(Sort::Real, |law| law.sort).into(), observed.is_some());
         let (law, column) = (law?, column?);
-        self.require_of_state(&law.distribution, span)?;
+        match observed {
+            Some(_) => self.require_of_reading(&law.distribution, span)?,
+            None => self.require_of_state(&law.distribution, span)?,
+        }
         if law.sort == Sort::Symbol && self.symbols_of(&law.distribution).contains(&SILENT) {
             let mistake = Diagnostic::new(Code::Type, span, "a cell cannot hold `silent`");
             return self.fail(
                 mistake.help("declare a symbol for that result; an empty cell means \"not measured\""),
             );
         }
-        Ok(Measurement { column, law: law.distribution.clone(), span: word.span.to(span) })
+        Ok(Measurement { column, law: law.distribution.clone(), drift: None, span: word.span.to(span) })
     }
 
     pub fn lower_with(
@@ -58,9 +98,15 @@ impl<'a> Checker<'a> {
     }
 
     pub fn require_of_state(&mut self, distribution: &Distribution, span: Span) -> Lowered<()> {
-        let rule = "to act on a count or a total, keep it in a place or a var";
-        let mut exprs = distribution.exprs().into_iter();
-        exprs.try_for_each(|expr| self.restrict(expr, |leaf| !matches!(leaf, Leaf::Measure(_)), span, rule))
+        distribution.exprs().into_iter().try_for_each(|expr| self.require_present(expr, span))
+    }
+
+    fn require_of_reading(&mut self, distribution: &Distribution, span: Span) -> Lowered<()> {
+        let allowed = |leaf| !matches!(leaf, Leaf::Measure(_));
+        distribution
+            .exprs()
+            .into_iter()
+            .try_for_each(|expr| self.restrict(expr, allowed, span, KEEP_IN_STATE))
     }
 
     fn column(&mut self, name: Name, kind: CellKind, observed: bool) -> Lowered<ColumnId> {

@@ -97,6 +97,8 @@ impl Scalar {
     }
 }
 
+pub const KEEP_IN_STATE: &str = "to act on a count or a total, keep it in a place or a var";
+
 /// Joins terms with an associative operator, into a tree that stays shallow however many they are.
 pub fn balanced(operator: Binary, terms: &[Expr], empty: f64) -> Expr {
     match terms {
@@ -209,7 +211,8 @@ impl Checker<'_> {
     pub fn as_condition(&mut self, value: &Value, span: Span) -> Lowered<Scalar> {
         match (value, value.as_scalar()) {
             (_, Some(scalar)) if scalar.sort == Sort::Bool => Ok(scalar),
-            (Value::Place(_) | Value::Nothing, Some(tokens)) => {
+            (Value::Place(_) | Value::Nothing, Some(tokens))
+            | (_, Some(tokens @ Scalar { expr: Expr::Leaf(Leaf::Previous(_)), .. })) => {
                 let held = Expr::binary(Binary::Gt, tokens.expr.clone(), Expr::Number(0.0));
                 Ok(Scalar::derived(held, Sort::Bool, Dimension::Bare, [&tokens]))
             }
@@ -269,6 +272,9 @@ impl Checker<'_> {
         let read = match leaf {
             Leaf::Param(param) => format!("the param `{}`", self.net.params[param].name),
             Leaf::Place(place) => format!("the place `{}`", self.net.places[place].name),
+            Leaf::Previous(place) => {
+                format!("`previous({})`, as only an `observe` can", self.net.places[place].name)
+            }
             Leaf::Var(var) => format!("the var `{}`", self.net.vars[var].name),
             Leaf::Input(input) => format!("the input `{}`", self.net.inputs[input].name),
             Leaf::Now => "`now`".to_owned(),
@@ -286,9 +292,13 @@ impl Checker<'_> {
     /// An expression for the net, which may read the state of a run.
     pub fn of_state(&mut self, scalar: Scalar, span: Span) -> Lowered<Expr> {
         self.spend(scalar.extent.size)?;
-        let rule = "to act on a count or a total, keep it in a place or a var";
-        self.restrict(&scalar.expr, |leaf| !matches!(leaf, Leaf::Measure(_)), span, rule)?;
+        self.require_present(&scalar.expr, span)?;
         Ok(scalar.expr)
+    }
+
+    /// Refuses an expression that looks back.
+    pub fn require_present(&mut self, expr: &Expr, span: Span) -> Lowered<()> {
+        self.restrict(expr, |leaf| !matches!(leaf, Leaf::Measure(_) | Leaf::Previous(_)), span, KEEP_IN_STATE)
     }
 
     /// `what` names the role of the number.

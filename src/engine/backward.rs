@@ -26,6 +26,13 @@ pub fn replay_backwards(
     first: usize,
     visit: &mut dyn FnMut(Visit) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
+    let mut lattice = Lattice::default();
+    if engine.recall(None, &mut lattice) {
+        return (first..rows.len()).rev().map(Some).chain((first == 0).then_some(None)).try_for_each(|row| {
+            engine.recall(row, &mut lattice);
+            visit(Visit { row, lattice: &lattice, catalog: engine.catalog() })
+        });
+    }
     let waypoints = &forward.kept.as_ref().expect("the forward pass keeps its checkpoints").waypoints;
     let mut replay =
         Replay { engine, forward, rows, first, visit, lattices: Vec::new(), hindsight: Hindsight::default() };
@@ -42,7 +49,6 @@ pub fn replay_backwards(
         }
     }
     if first == 0 {
-        let mut lattice = Lattice::default();
         replay.engine.start(forward.launch(), Some(&mut lattice))?;
         replay.hindsight.sharpen(&mut lattice);
         (replay.visit)(Visit { row: None, lattice: &lattice, catalog: replay.engine.catalog() })?;

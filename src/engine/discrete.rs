@@ -219,7 +219,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         match method {
             Method::Grid => self.wait_in_cells(row)?,
             Method::Markov => self.wait_in_jumps(row)?,
-            Method::Conversive | Method::Hybrid => {}
+            Method::Conversive | Method::Hybrid | Method::Factorial => {}
         }
         if symbol.is_some() || method == Method::Conversive {
             let cut = if is_observed { Cut::Nothing } else { Cut::Light { share: 1.0 } };

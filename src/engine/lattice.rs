@@ -24,6 +24,8 @@ pub struct Lattice {
     clocks: Vec<u32>,
     marks: Vec<Mark>,
     lanes: usize,
+    /// For each link, by how much sampling has raised the paths through it. Empty if the engine does not say.
+    pub gains: Vec<f32>,
     /// The probability of each exit, given the log so far.
     pub belief: Vec<f64>,
     /// For each exit, the moments of each var and then of each counter, if the engine follows them.
@@ -96,6 +98,7 @@ impl Lattice {
         self.targets.clear();
         self.clocks.clear();
         self.marks.clear();
+        self.gains.clear();
         self.belief.clear();
         self.moments.clear();
     }

@@ -1,5 +1,6 @@
 //! Choosing an engine.
 
+use super::factorial::Factorial;
 use super::hybrid::Hybrid;
 use super::{Engine, discrete};
 use crate::diagnostic::Code;
@@ -50,6 +51,8 @@ pub enum Method {
     /// Cell by cell.
     Grid,
     Hybrid,
+    /// Cell by cell and part by part, as the joint markings are too many.
+    Factorial,
 }
 
 impl Method {
@@ -57,6 +60,7 @@ impl Method {
     pub fn choose(model: &Model, settings: &Settings, blind: bool) -> Method {
         let ages = model.lanes().iter().any(Option::is_some);
         match model.class().max(settings.engine.unwrap_or(Class::Conversive)) {
+            _ if model.factors().is_some() => Method::Factorial,
             Class::Conversive if !blind => Method::Conversive,
             Class::Conversive | Class::Silent if ages || settings.step.is_some() => Method::Grid,
             Class::Conversive | Class::Silent => Method::Markov,
@@ -69,7 +73,7 @@ impl Method {
         settings.tolerance.unwrap_or(match self {
             Method::Conversive | Method::Markov => 1e-9,
             Method::Grid => 1e-4,
-            Method::Hybrid => 2e-3,
+            Method::Hybrid | Method::Factorial => 2e-3,
         })
     }
 
@@ -88,6 +92,7 @@ impl Settings {
         }
         match Method::choose(model, self, false) {
             Method::Hybrid => Ok(Box::new(Hybrid::new(model))),
+            Method::Factorial => Ok(Box::new(Factorial::new(model, self))),
             _ => Ok(discrete::engine(model, self)?),
         }
     }

@@ -8,6 +8,7 @@ mod care;
 mod caution;
 mod conversive;
 mod discrete;
+mod factorial;
 mod failure;
 mod forward;
 mod hybrid;
@@ -23,6 +24,7 @@ use crate::net::Start;
 use crate::trace::{Opening, Row};
 pub use backward::{Visit, replay_backwards};
 pub use care::Care;
+pub use factorial::Preview;
 pub use failure::{Failure, Impossible};
 pub use forward::{Forward, Score};
 pub use hybrid::{Thread, Trail};
@@ -49,6 +51,15 @@ pub trait Engine: Send {
 
     /// The markings and moves that its lattices name.
     fn catalog(&self) -> &Catalog;
+
+    /// Says, just after the start, that a backward pass will follow.
+    fn keep_history(&mut self) {}
+
+    /// An engine whose proxels are mostly dead ends keeps the others as it goes, and need not be replayed.
+    /// If this is one, it writes the lattice of a row, or of the start, and returns true.
+    fn recall(&mut self, _row: Option<usize>, _lattice: &mut Lattice) -> bool {
+        false
+    }
 }
 
 /// What stays the same throughout a pass over one trace.
@@ -70,6 +81,10 @@ pub struct Launch {
     pub care: Care,
     /// The index of the first row that lies in the future; `usize::MAX` if none does.
     pub future: usize,
+    /// No finer grid is tried after a pass that took more work than this.
+    pub most_work: f64,
+    /// What the factorial engine may know of the rows in advance.
+    pub preview: Arc<Preview>,
 }
 
 impl Default for Launch {
@@ -85,6 +100,8 @@ impl Default for Launch {
             steady: None,
             care: Care::USUAL,
             future: usize::MAX,
+            most_work: f64::INFINITY,
+            preview: Arc::default(),
         }
     }
 }

@@ -143,6 +143,10 @@ impl Engine for Tracked<'_> {
         self.inputs.clone_from(inputs);
     }
 
+    fn keep_history(&mut self) {
+        self.inner.keep_history();
+    }
+
     fn catalog(&self) -> &Catalog {
         self.inner.catalog()
     }

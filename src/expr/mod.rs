@@ -27,6 +27,8 @@ pub enum Expr {
 pub enum Leaf {
     Param(usize),
     Place(usize),
+    /// A place as it was at the reading before; only in an `observe`.
+    Previous(usize),
     Var(usize),
     Input(usize),
     Now,
@@ -39,10 +41,22 @@ pub enum Leaf {
 pub struct Scope<'a> {
     pub params: &'a [f64],
     pub marking: &'a [u32],
+    /// The marking at the reading before. If it is empty, nothing has changed since.
+    pub previous: &'a [u32],
     pub vars: &'a [f64],
     pub inputs: &'a [f64],
     pub now: f64,
     pub measures: &'a [f64],
+}
+
+impl Leaf {
+    /// The place that it reads, as it is or as it was.
+    pub fn place(self) -> Option<usize> {
+        match self {
+            Leaf::Place(place) | Leaf::Previous(place) => Some(place),
+            _ => None,
+        }
+    }
 }
 
 impl Scope<'_> {
@@ -51,6 +65,7 @@ impl Scope<'_> {
         match leaf {
             Leaf::Param(index) => self.params[index],
             Leaf::Place(index) => f64::from(self.marking[index]),
+            Leaf::Previous(index) => f64::from(*self.previous.get(index).unwrap_or(&self.marking[index])),
             Leaf::Var(index) => self.vars[index],
             Leaf::Input(index) => self.inputs[index],
             Leaf::Now => self.now,

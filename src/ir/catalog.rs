@@ -63,6 +63,10 @@ impl Catalog {
         Catalog { places, ..Catalog::default() }
     }
 
+    pub fn places(&self) -> usize {
+        self.places
+    }
+
     pub fn states(&self) -> usize {
         self.states.len()
     }

@@ -1,6 +1,6 @@
 //! What exploring the whole state space tells about a net.
 
-use super::{Catalog, Change, Edge, Fault, Space, StateId};
+use super::{Catalog, Change, Edge, Fault, Part, Space, StateId};
 use crate::expr::{Expr, Leaf};
 use crate::net::{Distribution, Family, Net, Timing, TransitionId};
 use std::collections::BTreeSet;
@@ -35,16 +35,44 @@ pub struct Census {
 
 impl Census {
     pub(super) fn take(net: &Net, counters: &[bool], limit: usize) -> Result<Census, Fault> {
+        let Some(skeleton) = skeleton(net) else { return Ok(Census::empty(net)) };
+        Census::explore(Space::new(&skeleton, counters), limit)
+    }
+
+    pub(super) fn of_parts(
+        net: &Net,
+        counters: &[bool],
+        parts: &[Part],
+        limit: usize,
+    ) -> Result<Vec<Census>, Fault> {
+        let Some(skeleton) = skeleton(net) else { return Ok(vec![Census::empty(net); parts.len()]) };
+        let whole = Space::new(&skeleton, counters);
+        parts.iter().map(|part| Census::explore(whole.clone().within(part), limit)).collect()
+    }
+
+    pub(super) fn empty(net: &Net) -> Census {
         let unseen = vec![false; net.transitions.len()];
-        let mut census = Census {
+        Census {
             fired: unseen.clone(),
             disabled: unseen.clone(),
             silent: unseen,
             most_tokens: vec![0; net.places.len()],
             ..Census::default()
-        };
-        let Some(net) = skeleton(net) else { return Ok(census) };
-        let mut space = Space::new(&net, counters);
+        }
+    }
+
+    /// Adds what the census of another, independent part has seen.
+    pub(super) fn beside(mut self, other: &Census) -> Census {
+        let lists = [&mut self.fired, &mut self.disabled, &mut self.silent];
+        for (own, others) in lists.into_iter().zip([&other.fired, &other.disabled, &other.silent]) {
+            own.iter_mut().zip(others).for_each(|(own, other)| *own |= other);
+        }
+        self.most_tokens.iter_mut().zip(&other.most_tokens).for_each(|(own, other)| *own += other);
+        Census { dies: self.dies && other.dies, ..self }
+    }
+
+    fn explore(mut space: Space, limit: usize) -> Result<Census, Fault> {
+        let mut census = Census::empty(space.net());
         let mut queue = Queue::default();
         for (state, _) in space.initial()? {
             for edge in space.settle(state, &[])? {
@@ -78,12 +106,10 @@ impl Census {
                 self.edges.push((state, edge.target, edge.emitted.is_some()));
             }
         }
-        for (id, transition) in space.net().transitions.iter().enumerate() {
-            if matches!(transition.timing, Timing::On(_)) {
-                for edge in space.intervene(state, id)? {
-                    self.note(space, &edge, queue);
-                    self.note_interruptions(&edge, &running, id);
-                }
+        for (id, _) in space.interventions().to_vec() {
+            for edge in space.intervene(state, id)? {
+                self.note(space, &edge, queue);
+                self.note_interruptions(&edge, &running, id);
             }
         }
         self.companions.insert(running);

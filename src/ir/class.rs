@@ -27,9 +27,7 @@ impl Class {
 
 /// The class, and why, in words.
 pub fn classify(net: &Net, census: &Census) -> (Class, String) {
-    let flows = |leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now);
-    let mut readers: Vec<&str> =
-        steering(net).filter(|(_, expr)| expr.reads(&flows)).map(|(name, _)| &*name.text).collect();
+    let mut readers: Vec<&str> = flow_readers(net).map(|name| &*name.text).collect();
     readers.dedup();
     if !readers.is_empty() {
         return (Class::Hybrid, format!("a var or `now` is read by {}", quoted_list(readers, "and")));
@@ -44,6 +42,12 @@ pub fn classify(net: &Net, census: &Census) -> (Class, String) {
     } else {
         (Class::Silent, format!("{} can fire without emitting", quoted_list(silent, "and")))
     }
+}
+
+/// The declarations that make a net hybrid.
+pub fn flow_readers(net: &Net) -> impl Iterator<Item = &Name> {
+    let flows = |leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now);
+    steering(net).filter(move |(_, expr)| expr.reads(&flows)).map(|(name, _)| name)
 }
 
 fn may_be_silent(transition: &Transition, params: &[f64]) -> bool {
@@ -66,7 +70,7 @@ pub fn steering(net: &Net) -> impl Iterator<Item = (&Name, &Expr)> {
             .map(|expr| (&transition.name, expr))
     });
     let observations = net.observations.iter().flat_map(|observation| {
-        observation.law.exprs().into_iter().map(|expr| (&net.columns[observation.column].name, expr))
+        observation.exprs().map(|expr| (&net.columns[observation.column].name, expr))
     });
     transitions.chain(observations)
 }

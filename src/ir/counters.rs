@@ -36,7 +36,7 @@ pub fn find(net: &Net, shown: &[Expr]) -> Vec<bool> {
 
 fn strike(counters: &mut [bool], expr: &Expr) {
     expr.for_each_leaf(&mut |leaf| {
-        if let Leaf::Place(place) = leaf {
+        if let Some(place) = leaf.place() {
             counters[place] = false;
         }
     });

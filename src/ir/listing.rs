@@ -3,7 +3,7 @@
 use super::census::{Queue, skeleton};
 use super::count::count;
 use super::{Change, Edge, Fault, Model, STATE_LIMIT, Space};
-use crate::net::{Net, Timing, TransitionId};
+use crate::net::{Net, TransitionId};
 use serde::Serialize;
 use std::fmt;
 
@@ -17,6 +17,8 @@ pub struct Listing {
     /// The places that are left out of the markings.
     pub counters: Vec<String>,
     pub initial: Vec<ListedEdge>,
+    /// Whether the markings are those of independent parts, one part after the other.
+    pub by_part: bool,
     /// The first states only, if there are too many.
     pub markings: Vec<ListedState>,
 }
@@ -42,23 +44,27 @@ pub fn listing(model: &Model) -> Result<Listing, Fault> {
     const SAMPLE: usize = 100;
     let net = model.net();
     let counters = net.places.iter().zip(model.counters()).filter(|entry| *entry.1);
-    let census = model.census(STATE_LIMIT)?;
+    let (census, parts) = (model.census(STATE_LIMIT)?, model.factors_beyond(STATE_LIMIT));
     let mut listing = Listing {
         class: model.class().name(),
-        states: census.states.or_else(|| count(net, model.counters(), &census.most_tokens)),
+        states: match parts {
+            Some(_) => None,
+            None => census.states.or_else(|| count(net, model.counters(), &census.most_tokens)),
+        },
         counters: counters.map(|entry| entry.0.name.to_string()).collect(),
         initial: Vec::new(),
+        by_part: parts.is_some(),
         markings: Vec::new(),
     };
     let Some(skeleton) = skeleton(net) else { return Ok(listing) };
-    let mut lister = Lister { net, space: Space::new(&skeleton, model.counters()), queue: Queue::default() };
-    for (state, chance) in lister.space.initial()? {
-        for edge in lister.space.settle(state, &[])? {
-            listing.initial.push(lister.edge(&Edge { probability: chance * edge.probability, ..edge }));
-        }
-    }
-    while listing.markings.len() < census.states.unwrap_or(SAMPLE).min(lister.queue.states.len()) {
-        listing.markings.push(lister.state(listing.markings.len())?);
+    let whole = Space::new(&skeleton, model.counters());
+    let spaces = match parts {
+        Some(parts) => parts.iter().map(|part| whole.clone().within(part)).collect(),
+        None => vec![whole],
+    };
+    for space in spaces {
+        let lister = Lister { net, space, queue: Queue::default(), first: listing.markings.len() };
+        lister.list(&mut listing, census.states.unwrap_or(SAMPLE))?;
     }
     Ok(listing)
 }
@@ -77,15 +83,29 @@ struct Lister<'n> {
     net: &'n Net,
     space: Space<'n>,
     queue: Queue,
+    /// The number of its first state.
+    first: usize,
 }
 
 impl Lister<'_> {
+    fn list(mut self, listing: &mut Listing, most: usize) -> Result<(), Fault> {
+        for (state, chance) in self.space.initial()? {
+            for edge in self.space.settle(state, &[])? {
+                listing.initial.push(self.edge(&Edge { probability: chance * edge.probability, ..edge }));
+            }
+        }
+        while listing.markings.len() - self.first < most.min(self.queue.states.len()) {
+            listing.markings.push(self.state(listing.markings.len() - self.first)?);
+        }
+        Ok(())
+    }
+
     fn state(&mut self, position: usize) -> Result<ListedState, Fault> {
         let state = self.queue.states[position];
         let mut edges: Vec<Edge> =
             self.space.expand(state)?.clocks.into_iter().flat_map(|clock| clock.edges).collect();
-        for (id, transition) in self.net.transitions.iter().enumerate() {
-            if matches!(transition.timing, Timing::On(_)) && transition.is_enabled(&self.space.scope(state)) {
+        for (id, _) in self.space.interventions().to_vec() {
+            if self.net.transitions[id].is_enabled(&self.space.scope(state)) {
                 edges.extend(self.space.intervene(state, id)?);
             }
         }
@@ -105,7 +125,7 @@ impl Lister<'_> {
         ListedEdge {
             probability: fired.clone().all(|id| self.has_own_chances(id)).then_some(edge.probability),
             transitions: fired.map(name).collect(),
-            target: self.queue.push(edge.target),
+            target: self.first + self.queue.push(edge.target),
             symbol: edge.emitted.map(|emitted| self.net.symbols[emitted.symbol].name.to_string()),
             clocks: edge
                 .changes
@@ -136,6 +156,9 @@ impl fmt::Display for Listing {
             }
             Some(states) => writeln!(f, "states {states}")?,
             None if self.markings.is_empty() => return writeln!(f, "states depend on inputs or vars"),
+            None if self.by_part => {
+                writeln!(f, "states more than {STATE_LIMIT}; these are those of each part")?
+            }
             None => {
                 writeln!(f, "states more than {STATE_LIMIT}; these are the first {}", self.markings.len())?
             }

@@ -1,8 +1,9 @@
 //! A net that is ready to run.
 
+use super::factors::Factors;
 use super::lineage::Lineages;
 use super::rules::is_memoryless;
-use super::{Census, Class, Fault, Space, class, counters};
+use super::{Census, Class, Fault, Part, Space, class, counters};
 use crate::expr::{Expr, Leaf};
 use crate::net::{Measure, Net, Race, Timing, Transition};
 use std::borrow::Cow;
@@ -23,6 +24,7 @@ pub struct Model {
 #[derive(Debug)]
 struct Survey {
     counters: Vec<bool>,
+    factors: Option<Factors>,
     census: Census,
     class: (Class, String),
     lineages: Lineages,
@@ -52,12 +54,14 @@ impl Model {
 
     /// A model that leaves these places out of its state.
     pub fn counting(net: Net, counters: Vec<bool>) -> Result<Model, Fault> {
-        let census = Census::take(&net, &counters, SURVEY_LIMIT)?;
+        let factors = Factors::find(&net, &counters, SURVEY_LIMIT)?;
+        let census = census(&net, &counters, factors.as_ref(), SURVEY_LIMIT)?;
         let survey = Survey {
             class: class::classify(&net, &census),
             lineages: Lineages::new(&net, &census),
             lanes: assign_lanes(&net, &census),
             counters,
+            factors,
             census,
         };
         Ok(Model { net, shown: Vec::new(), survey: Arc::new(survey), is_pruned_as_one: false })
@@ -97,13 +101,28 @@ impl Model {
     pub fn census(&self, limit: usize) -> Result<Cow<'_, Census>, Fault> {
         match self.survey.census.states {
             Some(_) => Ok(Cow::Borrowed(&self.survey.census)),
-            None => Census::take(&self.net, self.counters(), limit).map(Cow::Owned),
+            None => census(&self.net, self.counters(), self.survey.factors.as_ref(), limit).map(Cow::Owned),
         }
     }
 
     /// A state space of its own for one engine.
     pub fn space(&self) -> Space<'_> {
         Space::new(&self.net, self.counters())
+    }
+
+    /// Its independent parts, if it is followed part by part.
+    pub fn factors(&self) -> Option<&[Part]> {
+        self.survey.factors.as_ref().map(|factors| &factors.parts[..])
+    }
+
+    /// Whether any number of proxels would be but a thin sample of their joint markings and ages.
+    pub fn is_vast(&self) -> bool {
+        self.survey.factors.as_ref().is_some_and(|factors| factors.is_vast)
+    }
+
+    /// Those parts, if they have more than `limit` joint markings.
+    pub(super) fn factors_beyond(&self, limit: usize) -> Option<&[Part]> {
+        self.survey.factors.as_ref().filter(|factors| factors.least_states() > limit).and(self.factors())
     }
 
     /// For each place, whether it only counts and is left out of the state.
@@ -173,6 +192,13 @@ impl Model {
     /// A number that markings share if weight can flow back and forth between them.
     pub fn lineage(&self, marking: &[u32]) -> u64 {
         self.survey.lineages.of(&self.net, &self.survey.census.catalog, marking)
+    }
+}
+
+fn census(net: &Net, counters: &[bool], factors: Option<&Factors>, limit: usize) -> Result<Census, Fault> {
+    match factors {
+        Some(factors) if factors.least_states() > limit => Ok(factors.census(net)),
+        _ => Census::take(net, counters, limit),
     }
 }
 

@@ -1,9 +1,9 @@
 //! The firing rules of a net, for given values of its params and inputs.
 
-use super::{Fault, Firing, describe_marking};
+use super::{Fault, Firing, Part, describe_marking};
 use crate::diagnostic::Code;
 use crate::expr::{Expr, Scope};
-use crate::net::{Distribution, Family, Measure, Name, Net, Outcome, Race, Timing, TransitionId};
+use crate::net::{Distribution, Family, Measure, Name, Net, Outcome, Race, SymbolId, Timing, TransitionId};
 use smallvec::{SmallVec, smallvec};
 
 pub type Marking = SmallVec<[u32; 8]>;
@@ -19,6 +19,10 @@ pub struct Rules<'n> {
     pub inputs: Vec<f64>,
     pub params: Vec<f64>,
     pub timed: Vec<TransitionId>,
+    /// The `on` transitions, with their symbols.
+    pub interventions: Vec<(TransitionId, SymbolId)>,
+    /// The only part that has tokens and fires, if it is not the whole net.
+    part: Option<&'n Part>,
     /// Highest priority first.
     immediates: Vec<(TransitionId, &'n Expr, i32)>,
     /// For each transition whose clock has an age that matters, its policy.
@@ -37,6 +41,8 @@ impl<'n> Rules<'n> {
             inputs: vec![0.0; net.inputs.len()],
             params: net.param_values(),
             timed: Vec::new(),
+            interventions: Vec::new(),
+            part: None,
             immediates: Vec::new(),
             aging: vec![None; net.transitions.len()],
             tallied: Vec::new(),
@@ -49,7 +55,7 @@ impl<'n> Rules<'n> {
                     rules.timed.push(id);
                     rules.aging[id] = (!is_memoryless(delay)).then_some(*race);
                 }
-                Timing::On(_) => {}
+                Timing::On(symbol) => rules.interventions.push((id, *symbol)),
             }
             let mut given = transition.outcomes.iter().flat_map(|outcome| &outcome.gives);
             rules.tallied.push(!transition.assignments.is_empty() || given.any(|give| counters[give.0]));
@@ -67,6 +73,13 @@ impl<'n> Rules<'n> {
         rules
     }
 
+    pub fn restrict(&mut self, part: &'n Part) {
+        self.part = Some(part);
+        self.timed.retain(|&id| part.has_transition(id));
+        self.immediates.retain(|immediate| part.has_transition(immediate.0));
+        self.interventions.retain(|intervention| part.has_transition(intervention.0));
+    }
+
     pub fn scope<'a>(&'a self, marking: &'a [u32]) -> Scope<'a> {
         Scope { params: &self.params, marking, inputs: &self.inputs, ..Scope::default() }
     }
@@ -78,10 +91,12 @@ impl<'n> Rules<'n> {
     /// The markings that a trace can start in, before any immediate has fired.
     pub fn initial_markings(&self) -> Result<Vec<(Marking, f64)>, Fault> {
         const MOST: usize = 1 << 20;
-        let own = self.net.places.iter().zip(self.counters);
-        let own: Marking = own.map(|(place, &counts)| if counts { 0 } else { place.tokens }).collect();
+        let is_own = |place: usize| self.part.map_or(!self.counters[place], |part| part.has_place(place));
+        let places = self.net.places.iter().enumerate();
+        let own: Marking = places.map(|(id, place)| if is_own(id) { place.tokens } else { 0 }).collect();
         let mut markings = vec![(own.clone(), 1.0)];
-        for choice in &self.net.initial.choices {
+        let choices = self.net.initial.choices.iter();
+        for choice in choices.filter(|choice| self.part.is_none_or(|part| part.has_choice(choice))) {
             let name = Name { text: "initial".into(), ..Name::default() };
             let chances = self.chances(choice.iter().map(|outcome| &outcome.probability), &name, &own)?;
             if markings.len() * chances.len() > MOST {

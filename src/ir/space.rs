@@ -2,7 +2,7 @@
 
 use super::chain::{Chain, Situation};
 use super::rules::{Marking, Rules};
-use super::{Catalog, Fault, Firing, Move, MoveId, StateId, describe_marking};
+use super::{Catalog, Fault, Firing, Move, MoveId, Part, StateId, describe_marking};
 use crate::diagnostic::{Code, quoted_list};
 use crate::expr::Scope;
 use crate::law::Delay;
@@ -62,6 +62,12 @@ pub enum Change {
 impl<'n> Space<'n> {
     pub(super) fn new(net: &'n Net, counters: &'n [bool]) -> Space<'n> {
         Space { rules: Rules::new(net, counters), catalog: Catalog::new(net.places.len()) }
+    }
+
+    /// The space of one part alone. The places of the others stay empty.
+    pub fn within(mut self, part: &'n Part) -> Space<'n> {
+        self.rules.restrict(part);
+        self
     }
 
     pub fn net(&self) -> &'n Net {
@@ -183,6 +189,16 @@ impl<'n> Space<'n> {
     pub fn settle(&mut self, state: StateId, running: &[TransitionId]) -> Result<Vec<Edge>, Fault> {
         let edges = self.follow(state, None, running)?;
         self.without_emission(edges)
+    }
+
+    /// Whether it is a timed transition of this space.
+    pub fn has_clock(&self, transition: TransitionId) -> bool {
+        self.rules.timed.contains(&transition)
+    }
+
+    /// The `on` transitions, with their symbols.
+    pub fn interventions(&self) -> &[(TransitionId, SymbolId)] {
+        &self.rules.interventions
     }
 
     /// Where an `on` transition leads; nowhere new if it is not enabled.

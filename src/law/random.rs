@@ -16,6 +16,11 @@ impl Random {
         Random(generator)
     }
 
+    /// A generator of its own, seeded from this one.
+    pub fn fork(&mut self) -> Random {
+        Random::new(self.random(), 0)
+    }
+
     /// A number from `0.0..1.0`.
     #[inline]
     pub fn uniform(&mut self) -> f64 {

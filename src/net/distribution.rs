@@ -87,6 +87,18 @@ impl Distribution {
         }
     }
 
+    /// The mean, sd and weight of each of its normal laws, if it is one or a mixture of such.
+    pub fn bells(&self) -> Option<Vec<[Expr; 3]>> {
+        let bell = |law: &Distribution, weight: &Expr| match law {
+            Distribution::Family(Family::Normal, x) => Some([x[0].clone(), x[1].clone(), weight.clone()]),
+            _ => None,
+        };
+        match self {
+            Distribution::Mixture(parts) => parts.iter().map(|(law, weight)| bell(law, weight)).collect(),
+            _ => Some(vec![bell(self, &Expr::TRUE)?]),
+        }
+    }
+
     /// Whether any leaf is `wanted`.
     pub fn reads(&self, wanted: &impl Fn(Leaf) -> bool) -> bool {
         self.exprs().iter().any(|expr| expr.reads(wanted))

@@ -10,7 +10,7 @@ mod text;
 mod transition;
 
 use crate::diagnostic::Span;
-use crate::expr::Expr;
+use crate::expr::{Expr, Leaf};
 pub use distribution::{Distribution, Family};
 pub use guard::GuardArcs;
 pub use layout::{Condition, Layout, SymbolSource, TimeForm};
@@ -210,7 +210,36 @@ pub enum Start {
 pub struct Measurement {
     pub column: ColumnId,
     pub law: Distribution,
+    /// Only an `observe` can have one.
+    pub drift: Option<Drift>,
     pub span: Span,
+}
+
+/// An offset that is added to each reading. It starts at zero, and at each reading becomes `keep` times
+/// itself plus a step.
+#[derive(Clone, Debug)]
+pub struct Drift {
+    /// A normal law or a mixture of such.
+    pub step: Distribution,
+    /// Reads only params.
+    pub keep: Expr,
+}
+
+impl Measurement {
+    /// Every expression in it.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let drift = self.drift.iter().flat_map(|drift| drift.step.exprs().into_iter().chain([&drift.keep]));
+        self.law.exprs().into_iter().chain(drift)
+    }
+
+    pub fn reads_previous(&self) -> bool {
+        self.exprs().any(|expr| expr.reads(&|leaf| matches!(leaf, Leaf::Previous(_))))
+    }
+
+    /// Whether a reading depends on more than the present state.
+    pub fn has_memory(&self) -> bool {
+        self.drift.is_some() || self.reads_previous()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -69,6 +69,7 @@ impl Net {
         match leaf {
             Leaf::Param(id) => self.params[id].name.to_string(),
             Leaf::Place(id) => self.places[id].name.to_string(),
+            Leaf::Previous(id) => format!("previous({})", self.places[id].name),
             Leaf::Var(id) => self.vars[id].name.to_string(),
             Leaf::Input(id) => self.inputs[id].name.to_string(),
             Leaf::Now => "now".to_owned(),

@@ -6,7 +6,7 @@ use super::{Fault, Firing, Plan, Sample, Walk, Witness};
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
 use crate::expr::{Expr, Scope};
 use crate::law::Random;
-use crate::net::{Measurement, Name, Net, Start, SymbolId, Timing, TransitionId};
+use crate::net::{Drift, Measurement, Name, Net, Start, SymbolId, Timing, TransitionId};
 use crate::trace::{Row, Rows};
 use smallvec::SmallVec;
 use std::ops::ControlFlow;
@@ -23,6 +23,10 @@ pub struct Simulator<'a> {
     /// The symbol and the cells of the row that is being made.
     symbol: Option<SymbolId>,
     cells: Vec<f64>,
+    /// For each column, the offset of its `drift`.
+    offsets: Vec<f64>,
+    /// The marking at the last `observe` reading.
+    previous: Vec<u32>,
     rows_left: usize,
     last_row: Option<f64>,
     /// The line that the last row has in a file with a header.
@@ -61,6 +65,8 @@ impl<'a> Simulator<'a> {
             random: Random::new(0, 0),
             symbol: None,
             cells: vec![f64::NAN; net.columns.len()],
+            offsets: vec![0.0; net.columns.len()],
+            previous: Vec::new(),
             rows_left: 0,
             last_row: None,
             line: 1,
@@ -86,6 +92,8 @@ impl<'a> Simulator<'a> {
         self.random = random;
         self.start(script.peek().map_or(&[], |row| row.inputs), witness)?;
         (self.rows_left, self.last_row, self.line) = (plan.events.unwrap_or(usize::MAX), None, 1);
+        self.offsets.fill(0.0);
+        self.remember_marking();
         let until = plan.until.unwrap_or(f64::INFINITY);
         let every = plan.every.filter(|&every| every > 0.0 && !self.net.observations.is_empty());
         let mut readings = 1.0;
@@ -101,7 +109,7 @@ impl<'a> Simulator<'a> {
                 self.play(row, witness)?;
             } else if is_by(reading, stop) {
                 readings += 1.0;
-                self.measure(self.net.observations.iter())?;
+                self.observe(self.net.observations.iter())?;
                 self.write_row(witness);
             } else {
                 if self.last_row != Some(until) {
@@ -256,7 +264,7 @@ impl<'a> Simulator<'a> {
             self.clocks.update_all(&self.walk, &mut self.random)?;
             self.settle(false, witness)?;
         }
-        self.measure(
+        self.observe(
             self.net.observations.iter().filter(|reading| !row.measurements[reading.column].is_nan()),
         )?;
         if has_news
@@ -358,12 +366,30 @@ impl<'a> Simulator<'a> {
         })
     }
 
+    fn observe(&mut self, observations: impl Iterator<Item = &'a Measurement>) -> Result<(), Fault> {
+        let mut observations = observations.peekable();
+        if observations.peek().is_some() {
+            self.measure(observations)?;
+            self.remember_marking();
+        }
+        Ok(())
+    }
+
+    fn remember_marking(&mut self) {
+        self.walk.state().marking.clone_into(&mut self.previous);
+    }
+
     #[inline]
     fn measure(&mut self, measurements: impl Iterator<Item = &'a Measurement>) -> Result<(), Fault> {
-        for Measurement { column, law, span } in measurements {
-            let name = &self.net.columns[*column].name;
+        for Measurement { column, law, drift, span } in measurements {
+            let (name, offset) = (&self.net.columns[*column].name, &mut self.offsets[*column]);
             let fault = |error| self.walk.fault(Code::Value, *span, format!("in `{name}`, {error}"));
-            self.cells[*column] = law.law(&self.walk.state()).map_err(fault)?.sample(&mut self.random);
+            let scope = Scope { previous: &self.previous, ..self.walk.state() };
+            if let Some(Drift { step, keep }) = drift {
+                *offset =
+                    keep.eval(&scope) * *offset + step.law(&scope).map_err(fault)?.sample(&mut self.random);
+            }
+            self.cells[*column] = *offset + law.law(&scope).map_err(fault)?.sample(&mut self.random);
         }
         Ok(())
     }

@@ -165,6 +165,12 @@ impl Builder<'_> {
         Measurement { column: self.head(parts.one()), law: self.value(&mut parts) }
     }
 
+    fn drift(&mut self, pair: Pair) -> Drift {
+        let mut parts = Parts::of(pair);
+        let step = self.value(&mut parts);
+        Drift { step, keep: parts.seek(Rule::expression).map(|pair| self.expression(pair)) }
+    }
+
     fn action(&mut self, pair: Pair) -> Action {
         let mut parts = Parts::of(pair);
         let target = self.path(parts.get(Rule::path));
@@ -181,7 +187,11 @@ impl Builder<'_> {
                 Some(path) => Statement::UseFile(self.word(path)),
                 None => Statement::UseLibrary(self.word(parts.one()), self.word(parts.one())),
             },
-            Rule::observe => Statement::Observe { doc, measurement: self.measurement(parts.one()) },
+            Rule::observe => Statement::Observe {
+                doc,
+                measurement: self.measurement(parts.one()),
+                drift: parts.maybe(Rule::drift).map(|pair| self.drift(pair)),
+            },
             Rule::initial => match parts.one() {
                 pair if pair.as_rule() == Rule::expression => Statement::InitialTokens(self.expression(pair)),
                 pair if pair.as_rule() == Rule::k_age => Statement::InitialAges(self.settings(parts)),

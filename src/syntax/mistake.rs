@@ -351,7 +351,7 @@ fn describe(rule: Rule) -> Option<String> {
         Rule::log_lines | Rule::test_lines => "`{`",
         Rule::open_paren | Rule::parameters => "`(`",
         Rule::tilde => "`~`",
-        Rule::k_for => return None,
+        Rule::k_for | Rule::k_drift => return None,
         _ => return keyword_of(rule).map(|word| format!("`{word}`")),
     };
     Some(description.to_owned())

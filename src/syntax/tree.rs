@@ -132,6 +132,12 @@ pub struct Measurement {
 }
 
 #[derive(Debug)]
+pub struct Drift {
+    pub step: Expression,
+    pub keep: Option<Expression>,
+}
+
+#[derive(Debug)]
 pub enum Action {
     /// `target = value`, or with an operator `target += value`.
     Assign {
@@ -152,7 +158,7 @@ pub enum Statement {
     InitialTokens(Expression),
     InitialStart { steady: bool },
     InitialAges(Vec<Setting>),
-    Observe { doc: Arc<str>, measurement: Measurement },
+    Observe { doc: Arc<str>, measurement: Measurement, drift: Option<Drift> },
     Scenario { name: Word, doc: Arc<str>, prior: Option<Expression>, settings: Vec<Setting> },
     Log(Vec<(LogLine, Span)>),
     Test(Word, Vec<(TestLine, Span)>),

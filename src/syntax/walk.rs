@@ -104,7 +104,10 @@ impl Statement {
             Statement::Resolution(value) => vec![Part::Value(value)],
             Statement::InitialTokens(tokens) => vec![Part::Tokens(tokens)],
             Statement::InitialAges(ages) => values(ages.iter().flat_map(|age| [&age.target, &age.value])),
-            Statement::Observe { measurement, .. } => measurement.parts(),
+            Statement::Observe { measurement, drift, .. } => {
+                let drift = drift.iter().flat_map(|drift| [&drift.step].into_iter().chain(&drift.keep));
+                measurement.parts().into_iter().chain(drift.map(Part::Value)).collect()
+            }
             Statement::Scenario { prior, settings, .. } => {
                 prior.iter().map(Part::Value).chain(setting_parts(settings)).collect()
             }

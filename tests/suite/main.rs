@@ -11,6 +11,7 @@ mod draft;
 mod engines;
 mod examples;
 mod exchange;
+mod factorial;
 mod fit;
 mod format;
 mod gradient;

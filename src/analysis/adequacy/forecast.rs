@@ -31,7 +31,7 @@ impl Sampling {
     pub fn new(net: &Net, method: Method, traces: &[&Trace]) -> Sampling {
         let steps = match method {
             Method::Conversive | Method::Markov => 3000,
-            Method::Grid | Method::Hybrid => 1200,
+            Method::Grid | Method::Hybrid | Method::Factorial => 1200,
         };
         let wanted = (steps / (2 + net.emitted().len())).max(200);
         Sampling { share: wanted as f64 / traces.iter().map(|trace| trace.rows.len()).sum::<usize>() as f64 }
@@ -157,7 +157,7 @@ impl Prober<'_> {
             let scope = Scope { marking: catalog.marking(lattice.nodes()[node].state), ..scope };
             let moments = &lattice.moments[exit * width..][..width];
             let mut vars: Vec<f64> = moments.iter().map(|moments| moments.mean).collect();
-            for observed in &self.net.observations {
+            for observed in self.net.observations.iter().filter(|observed| !observed.has_memory()) {
                 let is_read = |var: &usize| observed.law.reads(&|leaf| leaf == Leaf::Var(*var));
                 let read: Vec<usize> = (0..width.min(self.net.vars.len())).filter(is_read).collect();
                 if read.is_empty() {

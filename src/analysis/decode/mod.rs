@@ -5,6 +5,7 @@
 //! ([`timing`]) weighs each exactly and finds when its firings happened.
 
 mod course;
+mod parts;
 mod search;
 mod timing;
 mod trie;
@@ -107,6 +108,7 @@ impl Analyst<'_> {
             Method::Conversive if job.launch.steady.is_none() || self.model.lane_count() == 0 => {
                 self.decode_exactly(job, top)?
             }
+            Method::Factorial => self.decode_by_parts(job, top)?,
             _ => self.decode_silent(trace, job, top)?,
         };
         sequences.truncate(top);
@@ -230,7 +232,10 @@ fn search(
     top: usize,
 ) -> Result<Draft<Vec<Sequence>>, Failure> {
     let forward = job.replayable(engine, fineness)?;
-    let sums = job.method != Method::Conversive || job.launch.steady.is_some();
+    let sums = match job.method {
+        Method::Conversive => job.launch.steady.is_some(),
+        method => method != Method::Factorial,
+    };
     let found = if top <= 1 && !sums {
         let mut viterbi = Viterbi::default();
         job.walk_back(engine, &forward, 0, |view| {

@@ -50,7 +50,7 @@ impl Search {
             let [earlier, later] =
                 self.table.get_disjoint_mut([flow.from, flow.to]).expect("no link is a loop");
             for &(rest, weight) in later.iter() {
-                let weight = weight * flow.share * ending.map_or(1.0, |ending| ending.1);
+                let weight = weight * view.true_share(&flow) * ending.map_or(1.0, |ending| ending.1);
                 if weight == 0.0 {
                     continue;
                 }

@@ -2,6 +2,7 @@
 
 use super::{Sequence, Step};
 use crate::analysis::posterior::{Flow, View};
+use crate::engine::Node;
 use crate::ir::MoveId;
 use foldhash::HashMap;
 
@@ -22,6 +23,7 @@ pub struct Ending {
     rest: u32,
     moved: MoveId,
     time: f64,
+    spread: f32,
     row: u32,
 }
 
@@ -35,8 +37,11 @@ impl Ending {
     #[inline]
     pub fn along(flow: &Flow, view: &View) -> Option<(Ending, f64)> {
         let moved = flow.label.moved().filter(|&moved| !view.catalog.get(moved).firings.is_empty())?;
-        let (time, row) = (view.lattice.nodes()[flow.to].time, view.row.unwrap_or(0) as u32);
-        Some((Ending { rest: EMPTY, moved, time, row }, view.catalog.get(moved).likeliest_share))
+        let (Node { time, spread, .. }, row) = (view.lattice.nodes()[flow.to], view.row.unwrap_or(0) as u32);
+        Some((
+            Ending { rest: EMPTY, moved, time, spread: spread as f32, row },
+            view.catalog.get(moved).likeliest_share,
+        ))
     }
 }
 
@@ -76,7 +81,11 @@ impl Trie {
                 moves.push(view.catalog.get(ending.moved).firings.clone());
                 moves.len() as u32 - 1
             });
-            Step { moved, time: ending.time, interval: None, row: ending.row }
+            // Where the times are summed out, they are found later.
+            let reach =
+                Some(f64::from(ending.spread) / 2.0).filter(|&reach| reach > 0.0 && self.known.is_none());
+            let interval = reach.map(|reach| (ending.time - reach, ending.time + reach));
+            Step { moved, time: ending.time, interval, row: ending.row }
         };
         let mut steps: Vec<Step> = std::iter::successors(get(ending), |it| get(it.rest)).map(step).collect();
         steps.reverse();

@@ -34,7 +34,7 @@ impl Viterbi {
             // Making an ending that loses costs less than a branch on whether it does.
             let (ending, share) = Ending::along(&flow, view)
                 .map_or((rest, 1.0), |(ending, share)| (self.trie.extend(ending.before(rest)), share));
-            let (weight, best) = (weight * flow.share * share, &mut self.table[flow.from]);
+            let (weight, best) = (weight * view.true_share(&flow) * share, &mut self.table[flow.from]);
             *best = (select_unpredictable(weight > best.1, ending, best.0), weight.max(best.1));
         }
         self.table.truncate(view.lattice.entries().len());

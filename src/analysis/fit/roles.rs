@@ -29,6 +29,11 @@ pub fn roles(model: &Model) -> Vec<Role> {
     if model.class() == Class::Hybrid {
         casting.hybrid(net);
     }
+    if model.factors().is_some() {
+        // Its lattices show neither the clocks nor the drifts.
+        net.observations.iter().flat_map(Measurement::exprs).for_each(|expr| casting.all(expr, Role::Rough));
+        casting.0.iter_mut().filter(|role| **role == Role::Smooth).for_each(|role| *role = Role::Rough);
+    }
     casting.0
 }
 

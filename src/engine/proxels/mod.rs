@@ -32,5 +32,5 @@ pub use ready::{EXPONENTIAL, Memo, Readiness, Ready, ReadyClock};
 pub use record::show_clocks;
 pub use seal::{Cut, Slot};
 pub use setting::Setting;
-pub use thin::Comb;
+pub use thin::{Comb, spacing};
 pub use weight::{Weight, Wide};

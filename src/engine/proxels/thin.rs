@@ -46,6 +46,20 @@ impl Comb {
         Comb { spacing, until_next: spacing * random.uniform() }
     }
 
+    pub fn spacing(&self) -> f64 {
+        self.spacing
+    }
+
+    /// Goes past scores that add up to this, if none of them would survive.
+    #[inline]
+    pub fn skips(&mut self, total: f64) -> bool {
+        let skips = total <= self.until_next;
+        if skips {
+            self.until_next -= total;
+        }
+        skips
+    }
+
     /// By how much the next proxel's weight grows, if it survives.
     pub fn take(&mut self, score: f64) -> Option<f64> {
         if score >= self.spacing {
@@ -60,7 +74,7 @@ impl Comb {
 }
 
 /// The spacing at which `room` scores survive. Any spacing is unbiased, so close is enough.
-fn spacing(scores: &[f64], room: usize) -> f64 {
+pub fn spacing(scores: &[f64], room: usize) -> f64 {
     let mut spacing = scores.iter().sum::<f64>() / room as f64;
     for _ in 0..16 {
         let light: f64 = scores.iter().map(|&score| if score < spacing { score } else { 0.0 }).sum();

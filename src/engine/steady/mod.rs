@@ -62,15 +62,20 @@ impl LongRun {
         })
     }
 
+    /// One for each of the net's independent parts, in their order.
+    pub fn by_part(&self, fineness: u32) -> impl Iterator<Item = Result<Population, Fault>> {
+        let grid = Grid { base: self.base, fineness };
+        self.parts.iter().map(move |part| part.run(&self.settings, &self.inputs, grid))
+    }
+
     pub fn population(&self, fineness: u32) -> Result<Arc<Population>, Fault> {
         let known = || self.populations.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         if let Some((_, population)) = known().iter().find(|entry| entry.0 == fineness) {
             return Ok(population.clone());
         }
         let mut whole = Population::unit();
-        for part in &self.parts {
-            whole =
-                whole.times(&part.run(&self.settings, &self.inputs, Grid { base: self.base, fineness })?);
+        for part in self.by_part(fineness) {
+            whole = whole.times(&part?);
         }
         let whole = Arc::new(whole);
         known().push((fineness, whole.clone()));

@@ -6,10 +6,9 @@
 use super::Population;
 use crate::engine::{Care, Failure, Grid, Launch, Mode, Settings, discrete, silent};
 use crate::expr::{Binary, Expr, Leaf};
-use crate::ir::{Fault, Model};
+use crate::ir::{self, Fault, Model};
 use crate::net::{Distribution, Emission, Family, Net, Outcome, Place, PlaceId, Race, Timing, Transition};
 use crate::trace::Row;
-use petgraph::unionfind::UnionFind;
 use std::collections::BTreeMap;
 
 /// In units of the blur: when the gate opens on average, and when the run ends.
@@ -30,51 +29,25 @@ pub struct Part {
 
 impl Part {
     pub fn split(model: &Model) -> Vec<Part> {
-        let (net, places) = (model.net(), model.net().places.len());
-        let mut sets = UnionFind::new(places + net.transitions.len());
-        for (id, transition) in net.transitions.iter().enumerate() {
-            let touched = touched_places(transition).into_iter().filter(|&place| !model.counters()[place]);
-            touched
-                .chain(transition.resets.iter().map(|other| places + other))
-                .for_each(|other| _ = sets.union(places + id, other));
-        }
-        let chosen = |choice: &[Outcome]| {
-            choice.iter().flat_map(|outcome| &outcome.gives).map(|give| give.0).collect::<Vec<_>>()
-        };
-        for places in net.initial.choices.iter().map(|choice| chosen(choice)) {
-            places.iter().for_each(|&place| _ = sets.union(places[0], place));
-        }
-        let labels = sets.into_labeling();
-        let mut firsts: Vec<usize> =
-            (0..labels.len()).filter(|&item| !labels[..item].contains(&labels[item])).collect();
-        firsts.retain(|&item| item >= places || !model.counters()[item]);
-        firsts.into_iter().map(|first| Part::new(model, |item| labels[item] == labels[first])).collect()
+        let parts = ir::Part::all(model.net(), model.counters());
+        parts.into_iter().map(|part| Part::new(model, part)).collect()
     }
 
-    /// `is_member` takes the places and then the transitions.
-    fn new(model: &Model, is_member: impl Fn(usize) -> bool) -> Part {
-        let (mut net, places) = (model.net().clone(), model.net().places.len());
+    fn new(model: &Model, own: ir::Part) -> Part {
+        let mut net = model.net().clone();
         net.observations.clear();
         net.initial.ages.clear();
-        net.initial
-            .choices
-            .retain(|choice| choice.iter().flat_map(|outcome| &outcome.gives).any(|give| is_member(give.0)));
+        net.initial.choices.retain(|choice| own.has_choice(choice));
         let mut ages = false;
         for (id, transition) in net.transitions.iter_mut().enumerate() {
             transition.emissions = vec![Emission { symbol: None, probability: Expr::TRUE }];
-            if !is_member(places + id) || matches!(transition.timing, Timing::On(_)) {
+            if !own.has_transition(id) || matches!(transition.timing, Timing::On(_)) {
                 transition.timing = Timing::Immediate { weight: Expr::Number(0.0), priority: 0 };
                 transition.guard = Expr::Number(0.0);
             }
-            ages |= is_member(places + id) && model.lanes()[id].is_some();
+            ages |= own.has_transition(id) && model.lanes()[id].is_some();
         }
-        Part {
-            net,
-            counters: model.counters().to_vec(),
-            places: (0..places).filter(|&place| is_member(place)).collect(),
-            ages,
-            blur: 0.0,
-        }
+        Part { net, counters: model.counters().to_vec(), places: own.places, ages, blur: 0.0 }
     }
 
     /// Doubles the length of the run until its end no longer changes. Returns the probability that the part
@@ -189,20 +162,6 @@ impl Part {
         });
         dead.map(|member| member.weight).sum()
     }
-}
-
-/// The places that a transition changes, or that decide when and how it fires.
-fn touched_places(transition: &Transition) -> Vec<PlaceId> {
-    let arcs = transition.outcomes.iter().flat_map(|outcome| &outcome.gives).chain(&transition.takes);
-    let mut places: Vec<PlaceId> = arcs.map(|arc| arc.0).collect();
-    for expr in crate::ir::dynamics(transition) {
-        expr.for_each_leaf(&mut |leaf| {
-            if let Leaf::Place(place) = leaf {
-                places.push(place);
-            }
-        });
-    }
-    places
 }
 
 /// Enough of a population to tell whether it has changed.

@@ -90,7 +90,7 @@ impl<'t> Plan<'t> {
             Rule::name | Rule::numeral | Rule::member => self.tighten(range.start + 1..range.end),
             Rule::import if range.len() == 4 => self.tighten(range.start + 2..range.end),
             Rule::head | Rule::index | Rule::array_mark | Rule::group => self.tighten_brackets(range),
-            Rule::transition | Rule::var => self.clauses(starts, range),
+            Rule::transition | Rule::var | Rule::observe => self.clauses(starts, range),
             Rule::block | Rule::log_lines | Rule::test_lines => self.block(starts, range),
             Rule::arguments | Rule::parameters | Rule::array => {
                 self.tighten_brackets(range.clone());
@@ -222,6 +222,7 @@ fn is_member(parent: Rule, child: Rule) -> bool {
     match parent {
         Rule::transition => child == Rule::clause,
         Rule::var => child == Rule::k_rate,
+        Rule::observe => child == Rule::drift,
         Rule::block => !matches!(child, Rule::open_brace | Rule::close_brace),
         _ => {
             matches!(
