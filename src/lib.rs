@@ -82,6 +82,9 @@ mod api;
 pub mod draft;
 
 #[doc(hidden)]
+pub mod learn;
+
+#[doc(hidden)]
 pub mod pnml;
 
 #[doc(hidden)]

@@ -1,11 +1,13 @@
 //! From a log to a first model: its symbols, its `log` block, and the simplest net that could have written it.
 
+mod names;
 mod roles;
 
 use crate::diagnostic::quoted_list;
 use crate::trace::{self, Source, Survey, SurveyedColumn};
-use roles::{Roles, TimeKind};
-use std::collections::BTreeSet;
+pub(crate) use names::Names;
+use roles::TimeKind;
+pub(crate) use roles::{Roles, TimeLayout};
 
 /// More spellings than this are left to a symbol declared as `else`.
 const MOST_SYMBOLS: usize = 60;
@@ -26,30 +28,30 @@ pub fn draft(log: Source, options: &trace::Options) -> Result<Draft, trace::Erro
             .then(|| format!("name the time with `--column time=HEADER`; the headers are {headers}"));
         trace::Error { location: trace::Location { file: file.clone(), line: None }, message, help }
     })?;
-    let begins_late = roles.kind == TimeKind::Numbers { begins_late: true };
-    let text = Drafter::new(&survey, roles).text(&file, begins_late);
-    Ok(Draft { text: crate::syntax::format(&text).unwrap_or(text), begins_late })
+    let time = roles.time_layout(&survey);
+    let text = Drafter::new(&survey, roles).text(&file, &time);
+    Ok(Draft { text: crate::syntax::format(&text).unwrap_or(text), begins_late: time.begins_late })
 }
 
 struct Drafter<'a> {
     survey: &'a Survey,
     roles: Roles<'a>,
-    /// The names given out so far.
-    names: BTreeSet<String>,
+    names: Names,
     /// The lines of the `log` block.
     layout: Vec<String>,
 }
 
 impl<'a> Drafter<'a> {
     fn new(survey: &'a Survey, roles: Roles<'a>) -> Drafter<'a> {
-        let taken = "and or not case else true false now none silent hour weekday gap event events time symbol by where ignore every";
-        Drafter { survey, roles, names: taken.split(' ').map(String::from).collect(), layout: Vec::new() }
+        let mut names = Names::default();
+        ["gap", "event", "events"].into_iter().for_each(|own| _ = names.like(own));
+        Drafter { survey, roles, names, layout: Vec::new() }
     }
 
-    fn text(mut self, file: &str, begins_late: bool) -> String {
-        let mut parts = vec![heading(file, begins_late)];
-        let (unit, gap) = self.time();
-        parts.extend(unit.map(|unit| format!("time in {unit}")));
+    fn text(mut self, file: &str, time: &TimeLayout) -> String {
+        let mut parts = vec![heading(file, time.begins_late)];
+        parts.extend(time.unit.map(|_| time.unit_line()));
+        self.layout.extend(time.line.clone());
         if let Some(by) = self.roles.by {
             self.layout.push(format!("by {}", string(&by.header)));
         }
@@ -57,34 +59,13 @@ impl<'a> Drafter<'a> {
             || self.roles.measured.is_empty()
             || self.roles.kind == TimeKind::Gaps;
         if has_events {
-            parts.extend(self.events(gap));
+            parts.extend(self.events(time.gap));
         }
         parts.extend(self.measurements(has_events));
         if !self.layout.is_empty() {
             parts.push(format!("log {{\n  {}\n}}", self.layout.join("\n  ")));
         }
         parts.join("\n\n") + "\n"
-    }
-
-    /// The model's unit, if the log has one, and the mean gap between rows in it.
-    fn time(&mut self) -> (Option<&'static str>, f64) {
-        let (form, seconds) = match self.roles.kind {
-            TimeKind::Numbers { .. } => ("", None),
-            TimeKind::Gaps => (" gaps", None),
-            TimeKind::Stamps => ("", Some(1.0)),
-            TimeKind::Epoch { is_in_ms: false } => (" epoch seconds", Some(1.0)),
-            TimeKind::Epoch { is_in_ms: true } => (" epoch ms", Some(1e-3)),
-        };
-        let header = if self.survey.has_header { &self.roles.time.header } else { "time" };
-        if header != "time" || !form.is_empty() {
-            self.layout.push(format!("time {}{form}", string(header)));
-        }
-        let Some(gap) = seconds.map(|seconds| seconds * self.roles.mean_gap()) else {
-            return (None, self.roles.mean_gap());
-        };
-        let units = [("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0)];
-        let (unit, length) = units.into_iter().find(|unit| gap >= unit.1).unwrap_or(("seconds", 1.0));
-        (Some(unit), gap / length)
     }
 
     /// The symbols, and one transition that emits them as often as the log has them.
@@ -106,13 +87,13 @@ impl<'a> Drafter<'a> {
         let (timed, untimed) = self.roles.spellings(column);
         let mut symbols: Vec<(String, String, usize)> = Vec::new();
         for &(spelling, count) in timed.iter().take(MOST_SYMBOLS) {
-            let name = self.name(spelling, true);
+            let name = self.names.for_symbol(spelling);
             let declaration =
                 if name == spelling { name.clone() } else { format!("{name} = {}", string(spelling)) };
             symbols.push((name, declaration, count));
         }
         if timed.len() > MOST_SYMBOLS || self.survey.is_cut {
-            let name = self.name("Other", true);
+            let name = self.names.for_symbol("Other");
             let count = timed.iter().skip(MOST_SYMBOLS).map(|rare| rare.1).sum::<usize>().max(1);
             symbols.push((name.clone(), format!("{name} = else"), count));
         }
@@ -143,7 +124,7 @@ impl<'a> Drafter<'a> {
             are_offered.then(|| "// Columns of numbers that the model could explain too:".to_string()),
         );
         for column in self.roles.measured.clone() {
-            let name = self.name(&column.header, false);
+            let name = self.names.for_value(&column.header);
             let (mean, sd) = moments(column, self.roles.time);
             lines.push(format!("{prefix}observe {name} ~ normal({}, {})", number(mean), number(sd)));
             if self.survey.has_header && name != column.header.to_lowercase().replace(' ', "_") {
@@ -151,23 +132,6 @@ impl<'a> Drafter<'a> {
             }
         }
         (!self.roles.measured.is_empty()).then(|| lines.join("\n"))
-    }
-
-    /// A fresh name from the words of `text`: `LikeThis` for a symbol, and otherwise `like_this`.
-    fn name(&mut self, text: &str, is_symbol: bool) -> String {
-        let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6);
-        let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
-        let mut stem = match is_symbol {
-            true => words.map(capital).collect(),
-            false => words.map(str::to_lowercase).collect::<Vec<_>>().join("_"),
-        };
-        if !stem.starts_with(char::is_alphabetic) {
-            stem.insert_str(0, if is_symbol { "S" } else { "value" });
-        }
-        let numbered = (2..).map(|number| format!("{stem}_{number}"));
-        let name = [stem.clone()].into_iter().chain(numbered).find(|name| !self.names.contains(name));
-        self.names.extend(name.clone());
-        name.unwrap_or(stem)
     }
 }
 
@@ -191,15 +155,15 @@ fn moments(column: &SurveyedColumn, time: &SurveyedColumn) -> (f64, f64) {
 }
 
 /// A number to three digits.
-fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     format!("{value:.2e}").parse().unwrap_or(value).to_string()
 }
 
-fn string(text: &str) -> String {
+pub(crate) fn string(text: &str) -> String {
     format!("\"{}\"", comment(text).replace('\\', "\\\\").replace('"', "\\\""))
 }
 
 /// The text on one line. The reader takes a space for any run of white space.
-fn comment(text: &str) -> String {
+pub(crate) fn comment(text: &str) -> String {
     text.replace(['\r', '\n'], " ")
 }

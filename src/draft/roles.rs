@@ -27,6 +27,25 @@ pub enum TimeKind {
     Epoch { is_in_ms: bool },
 }
 
+/// What a model has to say about a log's times.
+pub struct TimeLayout {
+    /// The model's unit, if the log has a calendar.
+    pub unit: Option<&'static str>,
+    /// The mean gap between rows, in that unit.
+    pub gap: f64,
+    /// The line of the `log` block, if one is needed.
+    pub line: Option<String>,
+    /// Whether the log must be read with `--start first`.
+    pub begins_late: bool,
+}
+
+impl TimeLayout {
+    /// Empty if there is no unit.
+    pub fn unit_line(&self) -> String {
+        self.unit.map(|unit| format!("time in {unit}")).unwrap_or_default()
+    }
+}
+
 impl<'a> Roles<'a> {
     pub fn guess(survey: &'a Survey, options: &Options) -> Result<Roles<'a>, String> {
         let columns = || survey.columns.iter();
@@ -76,6 +95,28 @@ impl<'a> Roles<'a> {
         Ok(roles)
     }
 
+    pub fn time_layout(&self, survey: &Survey) -> TimeLayout {
+        const UNITS: [(&str, f64); 4] =
+            [("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0), ("seconds", 1.0)];
+        let (form, seconds) = match self.kind {
+            TimeKind::Numbers { .. } => ("", None),
+            TimeKind::Gaps => (" gaps", None),
+            TimeKind::Stamps => ("", Some(1.0)),
+            TimeKind::Epoch { is_in_ms: false } => (" epoch seconds", Some(1.0)),
+            TimeKind::Epoch { is_in_ms: true } => (" epoch ms", Some(1e-3)),
+        };
+        let header = if survey.has_header { &self.time.header } else { "time" };
+        let gap = seconds.unwrap_or(1.0) * self.mean_gap();
+        let unit = seconds.map(|_| UNITS.into_iter().find(|unit| gap >= unit.1).unwrap_or(UNITS[3]));
+        TimeLayout {
+            unit: unit.map(|unit| unit.0),
+            gap: gap / unit.map_or(1.0, |unit| unit.1),
+            line: (header != "time" || !form.is_empty())
+                .then(|| format!("time {}{form}", super::string(header))),
+            begins_late: self.kind == TimeKind::Numbers { begins_late: true },
+        }
+    }
+
     fn time_kind(&self) -> TimeKind {
         let first = values(self.time).fold(f64::INFINITY, f64::min);
         match epoch_unit(first) {
@@ -89,7 +130,7 @@ impl<'a> Roles<'a> {
     }
 
     /// The mean time from a row to the next of its trace, or 1 if there is none.
-    pub fn mean_gap(&self) -> f64 {
+    fn mean_gap(&self) -> f64 {
         let gaps: Vec<f64> = match self.kind {
             TimeKind::Gaps => values(self.time).collect(),
             _ => traces(self.time, self.by)

@@ -2,6 +2,7 @@
 #![allow(clippy::disallowed_methods)]
 
 mod adequacy;
+mod appliances;
 mod authoring;
 mod calibration;
 mod cli;

@@ -61,6 +61,11 @@ fn hybrid() {
 }
 
 #[test]
+fn appliances() {
+    run_examples(include_str!("../../docs/appliances.md"));
+}
+
+#[test]
 fn readme() {
     let blocks: Vec<_> = include_str!("../../README.md").split("\n```").skip(1).step_by(2).collect();
     let [model, command, printed] = [0, 1, 2].map(|index| blocks[index].split_once('\n').unwrap().1);

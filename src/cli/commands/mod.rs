@@ -12,6 +12,7 @@ mod filter;
 mod fit;
 mod fmt;
 mod import;
+mod learn;
 mod lsp;
 mod new;
 mod predict;
@@ -48,6 +49,8 @@ pub enum Command {
     Simulate(simulate::Args),
     /// Find out how well a log could reveal each sensor, and what each symbol or column adds
     Assess(assess::Args),
+    /// Make a model from labelled examples
+    Learn(learn::Args),
     /// Make a model from a PNML file
     Import(import::Args),
     /// Run the models' `test` blocks and compare their snapshots
@@ -79,6 +82,7 @@ impl Command {
             Command::Fit(args) => args.run(),
             Command::Simulate(args) => args.run(),
             Command::Assess(args) => args.run(),
+            Command::Learn(args) => args.run(),
             Command::Import(args) => args.run(),
             Command::Test(args) => args.run(),
             Command::New(args) => args.run(),

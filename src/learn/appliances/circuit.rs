@@ -1,0 +1,113 @@
+//! One circuit: its levels, and the switches between them.
+
+use super::levels::{Course, Visit};
+use super::readings::Readings;
+use super::statistics::{mean, mean_with, quantile};
+use super::stays::Stay;
+
+/// A switch that was seen, or that leads to a neighbouring level or the lowest, counts this much more often.
+const EXTRA_SWITCHES: f64 = 1.5;
+/// Changes from row to row have heavy tails, so they are averaged at this power.
+const JITTER_POWER: f64 = 0.6;
+/// A step that was never seen is as unsure as its two levels, and by this share of itself.
+pub const UNSEEN_STEP_ERROR: f64 = 0.03;
+
+pub struct Circuit {
+    /// Lowest first.
+    pub levels: Vec<Level>,
+    /// For each switch: its step, and how much of it showed in its first row.
+    pub onsets: Vec<(f64, f64)>,
+}
+
+pub struct Level {
+    pub power: f64,
+    pub sd: f64,
+    /// The usual change from one row to the next.
+    pub jitter: f64,
+    /// The share of the time.
+    pub share: f64,
+    /// `None` if it is the only level.
+    pub stay: Option<Stay>,
+    pub exits: Vec<Exit>,
+}
+
+pub struct Exit {
+    pub to: usize,
+    pub chance: f64,
+    /// The usual step and its spread, if it was seen more than once. A motor that is still speeding up, for
+    /// one, makes a smaller step than the levels differ by.
+    pub step: Option<(f64, f64)>,
+}
+
+impl Circuit {
+    pub fn learn(values: &[f64], readings: &Readings) -> Circuit {
+        let course = Course::find(values, readings);
+        let mut levels: Vec<Level> =
+            (0..course.levels).map(|level| Level::learn(level, values, &course, readings)).collect();
+        for from in 0..levels.len() {
+            levels[from].exits = exits(from, &levels, values, &course);
+        }
+        let onset = |(_, next): (&Visit, &Visit)| {
+            (step(values, next), values[next.rows.start] - values[next.rows.start - 1])
+        };
+        Circuit {
+            levels,
+            onsets: course.switches().filter(|pair| pair.1.rows.len() > 1).map(onset).collect(),
+        }
+    }
+
+    /// The mean distance of its power from its commonest level.
+    pub fn variation(&self) -> f64 {
+        let usual =
+            self.levels.iter().max_by(|a, b| a.share.total_cmp(&b.share)).map_or(0.0, |level| level.power);
+        self.levels.iter().map(|level| level.share * (level.power - usual).abs()).sum()
+    }
+}
+
+impl Level {
+    fn learn(level: usize, values: &[f64], course: &Course, readings: &Readings) -> Level {
+        let visits =
+            || course.visits.iter().filter(|visit| visit.level == level).map(|visit| visit.rows.clone());
+        let steady = || visits().flatten().filter(|&row| !course.in_transit[row]).map(|row| values[row]);
+        let power = mean(steady());
+        let sd = mean(steady().map(|value| (value - power).powi(2))).sqrt();
+        let changes = visits().flat_map(|rows| rows.skip(2)).map(|row| (values[row] - values[row - 1]).abs());
+        Level {
+            power,
+            sd,
+            jitter: mean_with(changes.map(|change| change.powf(JITTER_POWER)), (sd.powf(JITTER_POWER), 1.0))
+                .powf(1.0 / JITTER_POWER),
+            share: visits().map(|rows| rows.len()).sum::<usize>() as f64 / values.len() as f64,
+            stay: (course.levels > 1).then(|| Stay::learn(level, course, readings)),
+            exits: Vec::new(),
+        }
+    }
+}
+
+fn exits(from: usize, levels: &[Level], values: &[f64], course: &Course) -> Vec<Exit> {
+    let exit = |to: usize| {
+        let seen = course.switches().filter(|pair| pair.0.level == from && pair.1.level == to);
+        let steps: Vec<f64> = seen.map(|pair| step(values, pair.1)).collect();
+        let is_open = to != from && (!steps.is_empty() || to == 0 || to.abs_diff(from) == 1);
+        let step = (steps.len() > 1).then(|| usual_step(&steps, &levels[from], &levels[to]));
+        is_open.then_some(Exit { to, chance: steps.len() as f64 + EXTRA_SWITCHES, step })
+    };
+    let mut exits: Vec<Exit> = (0..levels.len()).filter_map(exit).collect();
+    let total: f64 = exits.iter().map(|exit| exit.chance).sum();
+    exits.iter_mut().for_each(|exit| exit.chance /= total);
+    exits
+}
+
+/// From the row before a visit to its second, since the first may show only a part.
+fn step(values: &[f64], visit: &Visit) -> f64 {
+    values[(visit.rows.start + 1).min(visit.rows.end - 1)] - values[visit.rows.start - 1]
+}
+
+/// The median step and the mean distance from it, each drawn towards what the levels alone suggest.
+fn usual_step(steps: &[f64], from: &Level, to: &Level) -> (f64, f64) {
+    let (difference, count) =
+        (to.power - from.power, steps.iter().filter(|step| !step.is_nan()).count() as f64);
+    let usual = (count * quantile(steps, 0.5) + difference) / (count + 1.0);
+    let unseen = from.sd.hypot(to.sd).hypot(UNSEEN_STEP_ERROR * difference);
+    (usual, mean_with(steps.iter().map(|step| (step - usual).abs()), (unseen, 2.0)))
+}

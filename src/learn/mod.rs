@@ -1,0 +1,3 @@
+//! From labelled examples to the text of a model.
+
+pub mod appliances;
