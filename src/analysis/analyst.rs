@@ -3,11 +3,12 @@
 use super::refine::{Draft, FINENESSES};
 use super::start::{KnownLongRun, LONGEST_REFINED_START};
 use crate::engine::{
-    Care, Engine, Failure, Forward, Grid, Launch, Method, Preview, Settings, Tracked, base_step, delays,
+    Care, Engine, Failure, Forward, Grid, Launch, Method, Preview, Renewal, Settings, Tracked, base_step,
+    delays,
 };
 use crate::ir::Model;
 use crate::trace::{Opening, Rows};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 /// Over the tolerance, the work after which the factorial engine reports its error rather than try harder.
@@ -21,6 +22,7 @@ pub struct Analyst<'m> {
     /// Engines that are not in use: plain ones, and those that track counters and rewards.
     idle: [Vec<Box<dyn Engine + 'm>>; 2],
     pub(super) long_run: RefCell<Option<KnownLongRun>>,
+    pub(super) renewal: OnceCell<Option<Renewal>>,
 }
 
 /// One analysis of one trace.
@@ -39,7 +41,13 @@ pub(super) struct Job<'a> {
 
 impl<'m> Analyst<'m> {
     pub fn new(model: &'m Model, settings: &Settings) -> Analyst<'m> {
-        Analyst { model, settings: settings.clone(), idle: Default::default(), long_run: RefCell::default() }
+        Analyst {
+            model,
+            settings: settings.clone(),
+            idle: Default::default(),
+            long_run: RefCell::default(),
+            renewal: OnceCell::new(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {

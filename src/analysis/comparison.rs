@@ -20,6 +20,7 @@ pub struct Comparison {
     pub candidates: Vec<String>,
     /// One for each trace, or one for all of them together.
     pub verdicts: Vec<Verdict>,
+    pub has_scores: bool,
 }
 
 /// The lists are in the order of the candidates.
@@ -29,6 +30,10 @@ pub struct Verdict {
     pub log_likelihoods: Vec<Option<f64>>,
     pub errors: Vec<f64>,
     pub probabilities: Vec<f64>,
+    /// Of the candidates that say what is [typical](crate::net::Typical); for pooled traces, their mean.
+    pub scores: Vec<Option<f64>>,
+    /// Whether even the likeliest candidate has too low a score.
+    pub is_rejected: bool,
 }
 
 /// Why likelihoods are not of the same data, and so say nothing about each other.
@@ -52,7 +57,14 @@ impl Comparison {
         Ok(Comparison {
             candidates: entrants.iter().map(|entrant| entrant.name.to_string()).collect(),
             verdicts,
+            has_scores: entrants.iter().any(|entrant| entrant.net.typical.is_some()),
         })
+    }
+
+    pub fn reject_below(&mut self, least: f64) {
+        for verdict in &mut self.verdicts {
+            verdict.is_rejected = verdict.score().is_some_and(|score| score < least);
+        }
     }
 }
 
@@ -75,7 +87,23 @@ impl Verdict {
             .unzip();
         let weighed: Vec<_> =
             log_likelihoods.iter().zip(entrants).map(|(sum, entrant)| (*sum, entrant.prior)).collect();
-        Verdict { id: id.to_string(), probabilities: posterior(&weighed), log_likelihoods, errors }
+        let score = |entrant: &Entrant| {
+            let sum: Option<f64> =
+                entrant.evaluations[traces.clone()].iter().map(|it| Some(it.as_ref()?.log_likelihood)).sum();
+            Some(entrant.net.typical?.score(sum? / traces.len() as f64))
+        };
+        let (probabilities, scores) = (posterior(&weighed), entrants.iter().map(score).collect());
+        Verdict { id: id.to_string(), log_likelihoods, errors, probabilities, scores, is_rejected: false }
+    }
+
+    /// The likeliest candidate, unless it was rejected.
+    pub fn best(&self) -> Option<usize> {
+        self.ranking().first().copied().filter(|_| !self.is_rejected)
+    }
+
+    /// That of the likeliest candidate.
+    pub fn score(&self) -> Option<f64> {
+        self.scores[*self.ranking().first()?]
     }
 
     /// The possible candidates, the likeliest first.
@@ -114,6 +142,13 @@ pub fn check_same_columns<'a>(
 }
 
 fn check_same_events(entrants: &[Entrant]) -> Result<(), Incomparable> {
+    let resamplings =
+        entrants.iter().map(|it| (it.name, it.net.layout.stroke.as_ref().map(|it| it.resampling)));
+    if let Some([(first, _), (other, _)]) = first_disagreement(resamplings) {
+        return Err(Incomparable(format!(
+            "{first} and {other} resample or normalise strokes in different ways"
+        )));
+    }
     if let Some([(first, _), (other, _)]) = first_disagreement(entrants.iter().map(|it| (it.name, &it.ids))) {
         return Err(Incomparable(format!("{first} and {other} find different traces in the log")));
     }

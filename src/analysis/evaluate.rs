@@ -3,6 +3,7 @@
 use super::refine::{Draft, Estimate};
 use super::start::LONGEST_REFINED_START;
 use super::{Analyst, Failure};
+use crate::engine::{Renewal, Score};
 use crate::net::{Net, Start, Timing};
 use crate::trace::{Opening, Rows, Trace};
 
@@ -49,7 +50,14 @@ impl Evaluation {
 
 impl Analyst<'_> {
     pub fn evaluate(&mut self, trace: &Trace) -> Result<Evaluation, Failure> {
-        Ok(self.estimate(trace, false)?.evaluation)
+        let renewal = self.renewal.get_or_init(|| Renewal::new(self.model, &self.settings)).as_ref();
+        match renewal.filter(|_| trace.opening == Opening::AtZero).and_then(|it| it.score(&trace.rows)) {
+            Some(Score { log_likelihood, error, work, .. }) => {
+                let counts = Evaluation::counting(self.model.net(), trace.opening, &trace.rows);
+                Ok(Evaluation { log_likelihood, error, work, ..counts })
+            }
+            None => Ok(self.estimate(trace, false)?.evaluation),
+        }
     }
 
     /// Also gives each row's share of the log-likelihood.

@@ -3,6 +3,7 @@
 use super::checker::{Checker, Lowered};
 use super::lower::said_twice;
 use super::scope::MODEL;
+use super::stroke::StrokeLines;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::net::{Condition, SymbolSource, TimeForm};
 use crate::syntax::{Expression, LogLine, Statement};
@@ -11,20 +12,30 @@ use foldhash::HashMap;
 impl<'a> Checker<'a> {
     pub fn lower_layout(&mut self) {
         let mut given: HashMap<String, Span> = HashMap::default();
+        let mut stroke = StrokeLines::default();
         for (statement, _) in self.sources.statements() {
             let Statement::Log(lines) = statement else { continue };
             for (line, span) in lines {
-                if let Ok(Some(subject)) = self.within(*span, MODEL, |this| this.lower_log_line(line))
+                if let Ok(Some(subject)) =
+                    self.within(*span, MODEL, |this| this.lower_log_line(line, *span, &mut stroke))
                     && let Some(first) = given.insert(subject.clone(), *span)
                 {
                     self.report(said_twice(&subject, *span, first));
                 }
             }
         }
+        if self.diagnostics.is_empty() {
+            _ = self.finish_stroke(stroke);
+        }
     }
 
     /// Gives what the line settles, if only one line may.
-    fn lower_log_line(&mut self, line: &'a LogLine) -> Lowered<Option<String>> {
+    fn lower_log_line(
+        &mut self,
+        line: &'a LogLine,
+        span: Span,
+        stroke: &mut StrokeLines,
+    ) -> Lowered<Option<String>> {
         let subject = match line {
             LogLine::Time { header, epoch, gaps } => {
                 self.net.layout.time = header.as_ref().map(|header| header.text.clone());
@@ -47,6 +58,7 @@ impl<'a> Checker<'a> {
                 self.net.layout.by = Some(header.text.clone());
                 "by"
             }
+            LogLine::Stroke(line) => self.lower_stroke_line(line, span, stroke)?,
             LogLine::Header(column, header) => {
                 let name = self.column_name(column)?;
                 self.net.layout.headers.push((name.clone(), header.text.clone()));

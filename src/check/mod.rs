@@ -22,6 +22,7 @@ mod scope;
 mod sensor;
 mod setting;
 mod sources;
+mod stroke;
 mod test;
 mod transition;
 mod unit;

@@ -74,9 +74,10 @@ impl EngineOptions {
         self.analyse_each(loaded, traces, |analyst, index| analysis(analyst, &traces[index]))
     }
 
-    /// The goodness of fit on the traces that are possible.
+    /// The goodness of fit on the traces that are possible. Strokes with a score are judged by that instead.
     pub fn judge<'t, T>(&self, loaded: &Loaded, answers: &[Answer<'t, T>]) -> Adequacy<'t> {
-        let possible: Vec<_> = answers.iter().filter(|it| it.result.is_ok()).map(|it| it.trace).collect();
+        let judged = answers.iter().filter(|it| it.result.is_ok() && loaded.net().typical.is_none());
+        let possible: Vec<_> = judged.map(|it| it.trace).collect();
         Adequacy::judge(&loaded.model, &possible, &self.settings(&Arc::default()))
     }
 

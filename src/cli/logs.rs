@@ -45,6 +45,7 @@ impl LogOptions {
     pub fn reading(&self) -> trace::Options {
         trace::Options {
             by: self.by.clone(),
+            labels: Vec::new(),
             headers: self.column.clone(),
             start: self
                 .start

@@ -24,6 +24,7 @@ use crate::net::Start;
 use crate::trace::{Opening, Row};
 pub use backward::{Visit, replay_backwards};
 pub use care::Care;
+pub use conversive::Renewal;
 pub use factorial::Preview;
 pub use failure::{Failure, Impossible};
 pub use forward::{Forward, Score};

@@ -90,7 +90,7 @@ impl Law {
     pub fn student_t(df: f64, location: f64, scale: f64) -> Made {
         let check = Arguments("student_t");
         let (df, scale) = (check.above("df", df, 0.0)?, check.above("scale", scale, 0.0)?);
-        Law::of(Shape::StudentT { df, location: check.finite("location", location)?, scale })
+        Law::of(Shape::student_t(df, check.finite("location", location)?, scale))
     }
 
     pub fn poisson(mean: f64) -> Made {

@@ -19,7 +19,7 @@ pub enum Shape {
     Weibull { scale: f64, shape: f64 },
     Gamma { shape: f64, rate: f64 },
     Polyline(Polyline),
-    StudentT { df: f64, location: f64, scale: f64 },
+    StudentT { df: f64, location: f64, scale: f64, ln_peak: f64 },
     Poisson { mean: f64 },
 }
 
@@ -58,14 +58,18 @@ impl Bell {
 }
 
 impl Shape {
+    pub fn student_t(df: f64, location: f64, scale: f64) -> Shape {
+        let ln_peak = ln_gamma_half_step(0.5 * df) - (scale * (std::f64::consts::PI * df).sqrt()).ln();
+        Shape::StudentT { df, location, scale, ln_peak }
+    }
+
     #[inline]
     pub fn ln_density(&self, x: f64) -> f64 {
         match *self {
             Shape::Normal(bell) => bell.ln_density(x),
             Shape::Polyline(ref line) => line.density(x).ln(),
-            Shape::StudentT { df, location, scale } => {
-                let peak = ln_gamma_half_step(0.5 * df) - (scale * (std::f64::consts::PI * df).sqrt()).ln();
-                peak - 0.5 * (df + 1.0) * (((x - location) / scale).powi(2) / df).ln_1p()
+            Shape::StudentT { df, location, scale, ln_peak } => {
+                ln_peak - 0.5 * (df + 1.0) * (((x - location) / scale).powi(2) / df).ln_1p()
             }
             _ if x < 0.0 || x == f64::INFINITY => NEVER,
             Shape::Exponential { rate } => rate.ln() - rate * x,
@@ -110,7 +114,7 @@ impl Shape {
         match *self {
             Shape::Normal(bell) => normal_cdf(bell.score(x)),
             Shape::Polyline(ref line) => line.shares(x).0,
-            Shape::StudentT { df, location, scale } => {
+            Shape::StudentT { df, location, scale, .. } => {
                 let tail = student_tail(df, (x - location) / scale);
                 if x < location { tail } else { 1.0 - tail }
             }
@@ -152,7 +156,7 @@ impl Shape {
                 let below = rng.random();
                 line.split_at(below, 1.0 - below)
             }
-            Shape::StudentT { df, location, scale } => {
+            Shape::StudentT { df, location, scale, .. } => {
                 location + scale * rng.sample(rand_distr::StudentT::new(df).expect(CHECKED))
             }
             Shape::Poisson { mean: 0.0 } => 0.0,
@@ -176,7 +180,9 @@ impl Shape {
             }
             Shape::Gamma { shape, rate } => (shape / rate, shape / (rate * rate)),
             Shape::Polyline(ref line) => line.moments_above(NEVER),
-            Shape::StudentT { df, location, scale } => (location, scale * scale * df / (df - 2.0).max(0.0)),
+            Shape::StudentT { df, location, scale, .. } => {
+                (location, scale * scale * df / (df - 2.0).max(0.0))
+            }
             Shape::Poisson { mean } => (mean, mean),
         }
     }

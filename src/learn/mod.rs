@@ -1,3 +1,4 @@
 //! From labelled examples to the text of a model.
 
 pub mod appliances;
+pub mod strokes;

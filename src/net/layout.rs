@@ -1,8 +1,8 @@
 //! The `log` block: how to read the model's logs.
 
-use super::SymbolId;
+use super::{Stroke, SymbolId};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
     /// The header of the time column, if it is not `time`.
     pub time: Option<String>,
@@ -16,6 +16,7 @@ pub struct Layout {
     pub conditions: Vec<Condition>,
     /// Spellings of symbols whose rows are skipped.
     pub ignored: Vec<String>,
+    pub stroke: Option<Stroke>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,14 +30,14 @@ pub enum TimeForm {
     Gaps,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SymbolSource {
     Header(String),
     EveryRow(SymbolId),
 }
 
 /// `where "header" == "text"`, or `!=`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
     pub header: String,
     pub text: String,

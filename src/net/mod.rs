@@ -6,6 +6,7 @@ mod distribution;
 mod guard;
 mod layout;
 mod sensor;
+mod stroke;
 mod text;
 mod transition;
 
@@ -15,6 +16,7 @@ pub use distribution::{Distribution, Family};
 pub use guard::GuardArcs;
 pub use layout::{Condition, Layout, SymbolSource, TimeForm};
 pub use sensor::{Event, Measure, Sensor};
+pub use stroke::{AXES, Feature, Resampling, Stroke, Typical};
 pub use text::number_text;
 pub use transition::{Emission, Outcome, Race, Timing, Tokens, Transition};
 
@@ -48,6 +50,8 @@ pub struct Net {
     pub sensors: Vec<Sensor>,
     pub scenarios: Vec<Scenario>,
     pub layout: Layout,
+    /// The scale of scores, in a model of strokes that has one.
+    pub typical: Option<Typical>,
 }
 
 impl Net {

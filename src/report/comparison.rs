@@ -7,9 +7,6 @@ use crate::analysis::{Comparison, Verdict};
 use std::io::{self, Write};
 
 impl Comparison {
-    pub(super) const CANDIDATE_HEADER: [&str; 4] = ["candidate", "probability", "log-likelihood", ""];
-    pub(super) const TRACE_HEADER: [&str; 5] = ["id", "best", "probability", "next", "probability"];
-
     pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         match (format, &self.verdicts[..]) {
             (Format::Json, [only]) => Json::document(out, |json| self.json(json, only)),
@@ -20,15 +17,18 @@ impl Comparison {
             }),
             (Format::Csv, _) => self.csv(out),
             (Format::Text, [only]) => {
-                Table::new(out, format, Self::CANDIDATE_HEADER).fill(self.candidate_rows(only))
+                Table::new(out, format, self.candidate_header()).fill(self.candidate_rows(only))
             }
-            (Format::Text, _) => Table::new(out, format, Self::TRACE_HEADER).fill(self.trace_rows()),
+            (Format::Text, _) => Table::new(out, format, self.trace_header()).fill(self.trace_rows()),
         }
     }
 
     fn json(&self, json: &mut Json, verdict: &Verdict) -> io::Result<()> {
         json.field("id", &verdict.id)?;
-        json.field("best", verdict.ranking().first().map(|&best| &self.candidates[best]))?;
+        json.field("best", verdict.best().map(|best| &self.candidates[best]))?;
+        if self.has_scores {
+            json.field("score", verdict.score())?;
+        }
         json.object("candidates", |json| {
             self.candidates.iter().enumerate().try_for_each(|(index, name)| {
                 json.object(name, |json| {
@@ -45,11 +45,13 @@ impl Comparison {
             .candidates
             .iter()
             .flat_map(|name| [format!("{name}.log_likelihood"), format!("{name}.probability")]);
-        let mut table =
-            Table::new(out, Format::Csv, ["id", "best"].map(String::from).into_iter().chain(columns));
+        let mut table = Table::new(
+            out,
+            Format::Csv,
+            self.with_score(&["id", "best"], &[]).into_iter().map(String::from).chain(columns),
+        );
         for verdict in &self.verdicts {
-            let best =
-                verdict.ranking().first().map_or(Cell::Empty, |&best| Cell::text(&self.candidates[best]));
+            let best = verdict.best().map_or(Cell::Empty, |best| Cell::text(&self.candidates[best]));
             let figures = verdict.log_likelihoods.iter().zip(&verdict.probabilities).flat_map(
                 |(log_likelihood, &p)| {
                     [
@@ -58,29 +60,59 @@ impl Comparison {
                     ]
                 },
             );
-            table.row([Cell::text(&verdict.id), best].into_iter().chain(figures))?;
+            table.row(
+                [Cell::text(&verdict.id), best]
+                    .into_iter()
+                    .chain(self.score_cell(verdict.score()))
+                    .chain(figures),
+            )?;
         }
         table.flush()
+    }
+
+    pub(super) fn candidate_header(&self) -> Vec<&'static str> {
+        self.with_score(&["candidate", "probability"], &["log-likelihood", ""])
     }
 
     pub(super) fn candidate_rows(&self, verdict: &Verdict) -> impl Iterator<Item = Vec<Cell<'_>>> {
         let impossible = (0..self.candidates.len()).filter(|&index| verdict.log_likelihoods[index].is_none());
         verdict.ranking().into_iter().chain(impossible).map(|index| {
-            let score = verdict.log_likelihoods[index]
+            let figure = verdict.log_likelihoods[index]
                 .map(|value| Cell::Figure(value, verdict.errors[index].max(1e-3)));
-            let rest = score.map_or([Cell::Empty, Cell::text("impossible")], |score| [score, Cell::Empty]);
-            [self.standing(verdict, index), rest].concat()
+            let remark = if verdict.is_rejected { Cell::text("rejected") } else { Cell::Empty };
+            let rest = figure.map_or([Cell::Empty, Cell::text("impossible")], |figure| [figure, remark]);
+            self.standing(verdict, index)
+                .into_iter()
+                .chain(self.score_cell(verdict.scores[index]))
+                .chain(rest)
+                .collect()
         })
+    }
+
+    pub(super) fn trace_header(&self) -> Vec<&'static str> {
+        self.with_score(&["id"], &["best", "probability", "next", "probability"])
     }
 
     /// A line for each trace, with its two likeliest candidates.
     pub(super) fn trace_rows(&self) -> impl Iterator<Item = Vec<Cell<'_>>> {
         self.verdicts.iter().map(|verdict| {
-            let ranking = verdict.ranking();
-            let none = ranking.is_empty().then(|| Cell::text("(none)"));
-            let leaders = ranking.iter().take(2).flat_map(|&index| self.standing(verdict, index));
-            [Cell::text(&verdict.id)].into_iter().chain(none).chain(leaders).collect()
+            let none = verdict.best().is_none().then(|| [Cell::text("(none)"), Cell::Empty]);
+            let leaders = verdict.ranking().into_iter().map(|index| self.standing(verdict, index));
+            let standings = none.into_iter().chain(leaders).take(2).flatten();
+            [Cell::text(&verdict.id)]
+                .into_iter()
+                .chain(self.score_cell(verdict.score()))
+                .chain(standings)
+                .collect()
         })
+    }
+
+    fn with_score(&self, before: &[&'static str], after: &[&'static str]) -> Vec<&'static str> {
+        [before, if self.has_scores { &["score"] } else { &[] }, after].concat()
+    }
+
+    fn score_cell(&self, score: Option<f64>) -> Option<Cell<'static>> {
+        self.has_scores.then(|| Cell::score(score))
     }
 
     fn standing(&self, verdict: &Verdict, index: usize) -> [Cell<'_>; 2] {

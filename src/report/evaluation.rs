@@ -1,6 +1,6 @@
 //! `eval`: log-likelihoods, by trace or by row.
 
-use super::summary::{id_cell, id_heading};
+use super::summary::{id_cell, id_heading, score};
 use super::table::{Cell, Table};
 use super::{Answer, Evaluated, Format, Report};
 use crate::analysis::Evaluation;
@@ -76,20 +76,19 @@ impl Report<'_> {
         writeln!(self.out)
     }
 
-    fn table_of_traces(&mut self, answers: &[Answer<Evaluation>]) -> io::Result<()> {
-        let is_csv = self.format == Format::Csv;
-        let header = ["id", "rows", "log_likelihood"].into_iter().chain(is_csv.then_some("error"));
+    pub(super) fn table_of_traces<T: Evaluated>(&mut self, answers: &[Answer<T>]) -> io::Result<()> {
+        let (model, is_csv) = (self.model, self.format == Format::Csv);
+        let optional = [is_csv.then_some("error"), model.net().typical.map(|_| "score")];
+        let header = ["id", "rows", "log_likelihood"].into_iter().chain(optional.into_iter().flatten());
         let mut table = Table::new(self.out, self.format, header);
         for answer in answers {
             let id = Cell::text(&answer.trace.id);
-            match answer.found() {
+            match answer.found().map(T::evaluation) {
                 Some(&Evaluation { rows, log_likelihood, error, .. }) => {
-                    table.row([
-                        id,
-                        Cell::Count(rows),
-                        Cell::Figure(log_likelihood, error),
-                        Cell::Figure(error, 0.0),
-                    ])?;
+                    let optional =
+                        [is_csv.then_some(Cell::Figure(error, 0.0)), score(model, answer).map(Cell::score)];
+                    let cells = [id, Cell::Count(rows), Cell::Figure(log_likelihood, error)];
+                    table.row(cells.into_iter().chain(optional.into_iter().flatten()))?;
                 }
                 None => table.row([
                     id,

@@ -3,7 +3,7 @@
 use super::figure::{counted, probability, rounded};
 use super::histogram::Histogram;
 use super::json::{Json, Map};
-use super::summary::{by_trace, id_cell, id_heading};
+use super::summary::{by_trace, id_cell, id_heading, score};
 use super::table::{Cell, Table, printable};
 use super::{Answer, Format, Report, adequacy};
 use crate::analysis::adequacy::Adequacy;
@@ -25,6 +25,10 @@ impl Report<'_> {
             Format::Csv => self.sensors_csv(answers),
             Format::Text => {
                 self.headline(answers)?;
+                if net.typical.is_some() && answers.len() > 1 {
+                    writeln!(self.out)?;
+                    self.table_of_traces(answers)?;
+                }
                 let found =
                     answers.iter().filter_map(|answer| Some((answer.trace, &answer.found()?.readings[..])));
                 self.sensors_text(&found.collect::<Vec<_>>())?;
@@ -70,13 +74,17 @@ impl Report<'_> {
             let parts = alternatives(net, sensor).unwrap_or_else(|| summary_parts(sensor));
             parts.into_iter().map(move |part| format!("{}.{part}", sensor.name))
         });
-        let header = ["id", "log_likelihood"].map(String::from).into_iter().chain(parts);
+        let leading = ["id", "log_likelihood"].into_iter().chain(net.typical.map(|_| "score"));
+        let header = leading.map(String::from).chain(parts);
         let mut table = Table::new(self.out, self.format, header);
         for answer in answers {
             let values = answer.found().into_iter().flat_map(|sensing| {
                 let readings = net.sensors.iter().zip(&sensing.readings);
                 let values = readings.flat_map(|(sensor, reading)| csv_values(net, sensor, reading));
-                [sensing.evaluation.log_likelihood].into_iter().chain(values)
+                [sensing.evaluation.log_likelihood]
+                    .into_iter()
+                    .chain(score(self.model, answer).flatten())
+                    .chain(values)
             });
             table.row(
                 [Cell::text(&answer.trace.id)]

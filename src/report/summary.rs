@@ -95,6 +95,9 @@ impl Report<'_> {
             self.model.class().name()
         )?;
         write!(self.out, "log-likelihood {}", with_error(total.log_likelihood, total.error))?;
+        if let ([_], Some(score)) = (answers, score(self.model, &answers[0])) {
+            write!(self.out, ", score {}", Cell::score(score).rounded())?;
+        }
         match total.impossible {
             0 => writeln!(self.out),
             count => writeln!(self.out, ", without {}", counted(count, "impossible trace")),
@@ -142,16 +145,19 @@ pub(super) fn totals<T: Evaluated>(
     json.field("error", total.error)?;
     json.field("work", total.work)?;
     json.array("traces", |json| {
-        answers
-            .iter()
-            .try_for_each(|answer| json.item(|json| entry(json, answer).and_then(|()| more(json, answer))))
+        answers.iter().try_for_each(|answer| {
+            json.item(|json| entry(json, model, answer).and_then(|()| more(json, answer)))
+        })
     })
 }
 
-fn entry<T: Evaluated>(json: &mut Json, answer: &Answer<T>) -> io::Result<()> {
+fn entry<T: Evaluated>(json: &mut Json, model: &Model, answer: &Answer<T>) -> io::Result<()> {
     let trace = answer.trace;
     json.field("id", &trace.id)?;
     json.field("log_likelihood", answer.found().map(|found| found.evaluation().log_likelihood))?;
+    if let Some(score) = score(model, answer) {
+        json.field("score", score)?;
+    }
     match answer.result.as_ref().map(T::evaluation) {
         Ok(evaluation) => {
             json.field("error", evaluation.error)?;
@@ -165,6 +171,11 @@ fn entry<T: Evaluated>(json: &mut Json, answer: &Answer<T>) -> io::Result<()> {
             json.field("cause", &impossible.cause)
         }),
     }
+}
+
+/// `None` if the model does not say what is typical, and `Some(None)` for an impossible trace.
+pub(super) fn score<T: Evaluated>(model: &Model, answer: &Answer<T>) -> Option<Option<f64>> {
+    model.net().typical.map(|typical| Some(typical.score(answer.found()?.evaluation().log_likelihood)))
 }
 
 fn start_name(start: Start) -> &'static str {

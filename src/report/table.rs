@@ -27,6 +27,11 @@ impl<'a> Cell<'a> {
         Cell::Text(text.into())
     }
 
+    /// How typical a stroke is.
+    pub fn score(score: Option<f64>) -> Cell<'a> {
+        score.map_or(Cell::Empty, |score| Cell::Figure(score, 0.01))
+    }
+
     /// As people are shown it.
     pub fn rounded(&self) -> String {
         let mut text = String::new();

@@ -249,7 +249,25 @@ impl Builder<'_> {
                 text: self.word(parts.one()),
             },
             Rule::k_ignore => LogLine::Ignore(self.strings(parts)),
-            _ => LogLine::Header(self.path(first), self.word(parts.get(Rule::string))),
+            Rule::path => LogLine::Header(self.path(first), self.word(parts.get(Rule::string))),
+            first => LogLine::Stroke(self.stroke_line(first, parts)),
+        }
+    }
+
+    fn stroke_line(&mut self, first: Rule, mut parts: Parts) -> StrokeLine {
+        match first {
+            Rule::k_stroke => StrokeLine::Coordinates(self.strings(parts)),
+            Rule::k_resample => StrokeLine::Resample {
+                pieces: self.value(&mut parts),
+                timing: self.next_expression(&mut parts),
+            },
+            Rule::k_pauses => StrokeLine::Pauses(self.value(&mut parts)),
+            Rule::k_normalise => {
+                StrokeLine::Normalise(parts.all(Rule::name).map(|pair| self.word(pair)).collect())
+            }
+            _ => {
+                StrokeLine::Typical { log_likelihood: self.value(&mut parts), spread: self.value(&mut parts) }
+            }
         }
     }
 

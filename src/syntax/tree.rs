@@ -179,6 +179,16 @@ pub enum LogLine {
     Header(Expression, Word),
     Where { header: Word, equal: bool, text: Word },
     Ignore(Vec<Word>),
+    Stroke(StrokeLine),
+}
+
+#[derive(Debug)]
+pub enum StrokeLine {
+    Coordinates(Vec<Word>),
+    Resample { pieces: Expression, timing: Option<Expression> },
+    Pauses(Expression),
+    Normalise(Vec<Word>),
+    Typical { log_likelihood: Expression, spread: Expression },
 }
 
 #[derive(Debug)]

@@ -111,7 +111,7 @@ impl Statement {
             Statement::Scenario { prior, settings, .. } => {
                 prior.iter().map(Part::Value).chain(setting_parts(settings)).collect()
             }
-            Statement::Log(lines) => lines.iter().filter_map(|(line, _)| line.part()).collect(),
+            Statement::Log(lines) => lines.iter().flat_map(|(line, _)| line.parts()).collect(),
             Statement::Test(_, lines) => lines.iter().flat_map(|(line, _)| line.parts()).collect(),
             Statement::Time(_)
             | Statement::UseFile(_)
@@ -122,11 +122,18 @@ impl Statement {
 }
 
 impl LogLine {
-    fn part(&self) -> Option<Part<'_>> {
+    fn parts(&self) -> Vec<Part<'_>> {
         match self {
-            LogLine::EveryRow(symbol) => Some(Part::Symbol(symbol)),
-            LogLine::Header(column, _) => Some(Part::Column(column)),
-            _ => None,
+            LogLine::EveryRow(symbol) => vec![Part::Symbol(symbol)],
+            LogLine::Header(column, _) => vec![Part::Column(column)],
+            LogLine::Stroke(StrokeLine::Resample { pieces, timing }) => {
+                values([pieces].into_iter().chain(timing))
+            }
+            LogLine::Stroke(StrokeLine::Pauses(longest)) => values([longest]),
+            LogLine::Stroke(StrokeLine::Typical { log_likelihood, spread }) => {
+                values([log_likelihood, spread])
+            }
+            _ => Vec::new(),
         }
     }
 }

@@ -22,6 +22,7 @@ pub struct Wanted {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     By,
+    Label,
     Time,
     Symbol,
     /// The index among a row's measurements and inputs.
@@ -32,7 +33,10 @@ pub enum Role {
 
 /// The columns to look for.
 pub fn wanted(net: &Net, options: &Options) -> Result<Vec<Wanted>, Fault> {
-    let wanted = columns(net, options.by.as_deref().or(net.layout.by.as_deref()), &options.headers);
+    let mut wanted = columns(net, options.by.as_deref().or(net.layout.by.as_deref()), &options.headers);
+    let label = |header: &String| Wanted { role: Role::Label, name: String::new(), header: header.clone() };
+    let after_by = usize::from(wanted[0].role == Role::By);
+    wanted.splice(after_by..after_by, options.labels.iter().map(label));
     let names = || wanted.iter().map(|column| &column.name).filter(|name| !name.is_empty());
     match options.headers.iter().find(|(renamed, _)| names().all(|name| name != renamed)) {
         Some((name, _)) => {
@@ -80,6 +84,7 @@ pub struct Header {
     pub separator: u8,
     pub width: usize,
     pub by: Option<usize>,
+    pub labels: Vec<usize>,
     pub time: usize,
     /// A `date` column, which goes with a time column that has only the time of day.
     pub date: Option<usize>,
@@ -140,6 +145,7 @@ impl Header {
         for (column, position) in wanted.iter().zip(positions) {
             match column.role {
                 Role::By => header.by = Some(position),
+                Role::Label => header.labels.push(position),
                 Role::Time => header.time = position,
                 Role::Symbol => header.symbol = Some(position),
                 Role::Cell(index) => header.cells.push((index, position)),
@@ -255,6 +261,7 @@ fn missing_columns(lines: &[Line], wanted: &[Wanted]) -> Fault {
         Some((Role::Time | Role::Cell(_), name)) => {
             format!("name it with `--column {name}=HEADER`, or in the model's `log` block")
         }
+        Some((Role::Label, _)) => "check its spelling in `--label`".into(),
         _ => "check its spelling in `--by` or in the model's `log` block".into(),
     };
     Fault::new(message).help(help).at(number)

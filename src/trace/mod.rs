@@ -15,6 +15,7 @@ mod pattern;
 mod reader;
 mod records;
 mod rows;
+mod stroke;
 mod survey;
 mod timeline;
 mod vocabulary;
@@ -25,7 +26,7 @@ pub use clock::Clock;
 pub use decimal::push_decimals;
 pub use error::{Error, Location, Note};
 use jiff::tz::TimeZone;
-pub use reader::{Chunk, Log, Source, Stream, read};
+pub use reader::{Chunk, Log, Source, Stream, read, read_alike};
 pub use rows::{Row, Rows};
 pub use survey::{Survey, SurveyedColumn};
 pub use timeline::epoch_unit;
@@ -37,6 +38,8 @@ pub use writer::Writer;
 pub struct Trace {
     /// Its value in the `by` column, or else its file's name.
     pub id: String,
+    /// Its cells in the columns of [`Options::labels`].
+    pub labels: Vec<String>,
     pub opening: Opening,
     /// In order of time. `--end` adds a last row that holds only a time.
     pub rows: Rows,
@@ -77,6 +80,8 @@ pub enum Opening {
 pub struct Options {
     /// The header of the column that tells traces apart.
     pub by: Option<String>,
+    /// The headers of columns that say what kind of trace a row belongs to. They tell traces apart too.
+    pub labels: Vec<String>,
     /// Names in the model (or `time` or `symbol`), and their headers in the log.
     pub headers: Vec<(String, String)>,
     pub start: Option<Start>,

@@ -22,6 +22,7 @@ pub struct Parser<'a> {
     /// In order of first appearance.
     pub cases: Vec<Case>,
     case_by_id: HashMap<Box<[u8]>, usize>,
+    case_by_labels: HashMap<(Option<String>, Vec<String>), usize>,
     columns: Vec<Column>,
     /// The measurements and inputs of the row in hand.
     values: Vec<f64>,
@@ -30,6 +31,7 @@ pub struct Parser<'a> {
 /// The rows that share a value in the `by` column, or all rows if there is none.
 pub struct Case {
     pub id: Option<String>,
+    pub labels: Vec<String>,
     pub entries: Entries,
     /// The sum of its gaps so far.
     elapsed: f64,
@@ -59,11 +61,12 @@ impl<'a> Parser<'a> {
             vocabulary: Vocabulary::new(net),
             cases: Vec::new(),
             case_by_id: HashMap::default(),
+            case_by_labels: HashMap::default(),
             columns: measured.chain(inputs).map(column).collect(),
             values: vec![f64::NAN; net.columns.len() + net.inputs.len()],
         };
-        if parser.wanted[0].role != Role::By {
-            parser.cases.push(Case { id: None, entries: Entries::new(net), elapsed: 0.0 });
+        if !matches!(parser.wanted[0].role, Role::By | Role::Label) {
+            parser.add_case(None, Vec::new());
         }
         Ok(parser)
     }
@@ -231,6 +234,9 @@ impl<'a> Parser<'a> {
 
     #[inline(always)]
     fn case(&mut self, record: Record) -> Result<usize, Fault> {
+        if !self.header.labels.is_empty() {
+            return self.labelled_case(record);
+        }
         let Some(id) = self.header.by.map(|position| record.get(position)) else { return Ok(0) };
         if let Some(case) = self.case_by_id.get(id) {
             return Ok(*case);
@@ -241,9 +247,30 @@ impl<'a> Parser<'a> {
             return Err(Fault::new(message).help(SKIP_ROWS));
         }
         self.case_by_id.insert(id.into(), self.cases.len());
-        let id = Some(String::from_utf8_lossy(id).into_owned());
-        self.cases.push(Case { id, entries: Entries::new(self.net), elapsed: 0.0 });
-        Ok(self.cases.len() - 1)
+        Ok(self.add_case(Some(String::from_utf8_lossy(id).into_owned()), Vec::new()))
+    }
+
+    /// Ids may start over for each label.
+    #[inline(never)]
+    fn labelled_case(&mut self, record: Record) -> Result<usize, Fault> {
+        let positions = self.header.by.iter().chain(&self.header.labels);
+        let text = |(&position, column): (&usize, &Wanted)| match str::from_utf8(record.get(position)) {
+            Ok("") => Err(Fault::new(format!("this row's {} is empty", quote(&column.header)))),
+            Ok(text) => Ok(text.to_string()),
+            Err(_) => Err(Fault::new(format!("{} is not UTF-8 text", quote(record.get(position))))),
+        };
+        let mut labels = positions.zip(&self.wanted).map(text).collect::<Result<Vec<_>, _>>()?;
+        let key = (self.header.by.map(|_| labels.remove(0)), labels);
+        if let Some(case) = self.case_by_labels.get(&key) {
+            return Ok(*case);
+        }
+        self.case_by_labels.insert(key.clone(), self.cases.len());
+        Ok(self.add_case(key.0, key.1))
+    }
+
+    fn add_case(&mut self, id: Option<String>, labels: Vec<String>) -> usize {
+        self.cases.push(Case { id, labels, entries: Entries::new(self.net), elapsed: 0.0 });
+        self.cases.len() - 1
     }
 }
 
@@ -278,13 +305,11 @@ impl Column {
 }
 
 /// Whether each symbol carries the column; `None` if it is observed on any row.
-fn carriers(net: &Net, column: usize) -> Option<Vec<bool>> {
-    if net.observations.iter().any(|observation| observation.column == column) {
-        return None;
-    }
+pub fn carriers(net: &Net, column: usize) -> Option<Vec<bool>> {
     let mut carriers = vec![false; net.symbols.len()];
     let measuring =
         net.transitions.iter().filter(|it| it.measurements.iter().any(|with| with.column == column));
+    measuring.clone().next()?;
     for transition in measuring {
         let trigger = if let Timing::On(symbol) = transition.timing { Some(symbol) } else { None };
         let emitted = transition.emissions.iter().filter_map(|emission| emission.symbol);

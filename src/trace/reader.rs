@@ -3,7 +3,7 @@
 use super::entries::Entries;
 use super::error::{Fault, list, quote};
 use super::moment::{MICROS, Notation};
-use super::parser::Parser;
+use super::parser::{Parser, carriers};
 use super::records::Records;
 use super::timeline::Timeline;
 use super::{Error, Files, Note, Options, Rows, Trace};
@@ -34,9 +34,24 @@ pub struct Log {
 
 /// Reads one log, which may be spread over several sources, and sorts each of its traces.
 pub fn read<'a>(net: &'a Net, options: &'a Options, sources: Vec<Source<'a>>) -> Result<Log, Error> {
+    if let Some(stroke) = &net.layout.stroke {
+        return super::stroke::read(net, stroke, options, sources);
+    }
     let mut stream = Stream::new(net, options, sources)?;
     let traces = stream.read_whole().map_err(|fault| fault.locate(&stream.files))?;
     Ok(Log { traces, notes: stream.notes() })
+}
+
+/// Whether [`read`] makes the same of any log for both nets.
+pub fn read_alike(one: &Net, other: &Net) -> bool {
+    fn view(net: &Net) -> impl PartialEq {
+        let symbols = Vec::from_iter(net.symbols.iter().map(|it| (&it.name.text, &it.spelling)));
+        let columns = net.columns.iter().enumerate();
+        let columns = Vec::from_iter(columns.map(|(id, it)| (&it.name.text, it.kind, carriers(net, id))));
+        let inputs = Vec::from_iter(net.inputs.iter().map(|it| (&it.name.text, it.source)));
+        (&net.layout, net.time_unit, net.has_events(), symbols, columns, inputs)
+    }
+    view(one) == view(other)
 }
 
 /// A log that is handed on as it arrives, in constant memory. Its rows must be in order.
@@ -70,6 +85,10 @@ impl<'a> Stream<'a> {
     pub fn new(net: &'a Net, options: &'a Options, sources: Vec<Source<'a>>) -> Result<Stream<'a>, Error> {
         let mut files = Files::default();
         files.add(sources.first().map(|source| source.name.clone()).unwrap_or_default(), 0);
+        if net.layout.stroke.is_some() {
+            let fault = Fault::new("a stroke is resampled as a whole, so it cannot be followed row by row");
+            return Err(fault.help("use `vss smooth`").locate(&files));
+        }
         Ok(Stream {
             net,
             options,
@@ -91,7 +110,8 @@ impl<'a> Stream<'a> {
         let id = self.parser.cases[index].id.clone().unwrap_or_else(|| self.files.name());
         let timeline = self.timelines[index].as_ref();
         let (opening, clock) = timeline.map(|it| (it.opening, it.clock.clone())).unwrap_or_default();
-        Trace { id, opening, rows: Rows::new(self.net), clock, files: self.files.clone() }
+        let labels = self.parser.cases[index].labels.clone();
+        Trace { id, labels, opening, rows: Rows::new(self.net), clock, files: self.files.clone() }
     }
 
     /// Whether the next chunk is at hand, so that asking for it will not wait for the source.

@@ -2,6 +2,7 @@
 
 use super::Row;
 use super::header::{self, Role, Wanted};
+use super::stroke::{Pen, raw_net};
 use crate::net::{CellKind, InputSource, Net, SymbolId, TimeForm};
 use std::io::{self, Write};
 
@@ -13,24 +14,36 @@ pub struct Writer<'a, W: Write> {
     trace: usize,
     /// The time of the trace's last row.
     previous: f64,
+    /// Where the trace has got to, if it is a stroke.
+    pen: Option<Pen>,
 }
 
 impl<'a, W: Write> Writer<'a, W> {
     /// Writes the header, with a column `by` for the trace unless the model names its own.
     pub fn new(net: &'a Net, by: Option<&str>, out: W) -> io::Result<Writer<'a, W>> {
-        let mut columns = header::columns(net, net.layout.by.as_deref().or(by), &[]);
+        let raw = net.layout.stroke.as_ref().map(|stroke| raw_net(net, stroke));
+        let mut columns = header::columns(raw.as_ref().unwrap_or(net), net.layout.by.as_deref().or(by), &[]);
         let mut seen = foldhash::HashSet::default();
         columns.retain(|column| seen.insert(column.header.clone()));
         let mut table = csv::Writer::from_writer(out);
         table.write_record(columns.iter().map(|column| &column.header)).map_err(io_error)?;
-        Ok(Writer { net, columns, table, trace: 0, previous: 0.0 })
+        Ok(Writer { net, columns, table, trace: 0, previous: 0.0, pen: None })
     }
 
     /// Adds a row of the trace with the number `trace`.
     pub fn write(&mut self, trace: usize, row: Row) -> io::Result<()> {
         if self.trace != trace {
-            (self.trace, self.previous) = (trace, 0.0);
+            (self.trace, self.previous, self.pen) = (trace, 0.0, None);
         }
+        if self.net.layout.stroke.is_some() && self.pen.is_none() {
+            self.pen = Some(Pen::new(self.net));
+            self.write_row(Row::default())?;
+        }
+        self.pen.iter_mut().for_each(|pen| pen.follow(row));
+        self.write_row(row)
+    }
+
+    fn write_row(&mut self, row: Row) -> io::Result<()> {
         let cells: Vec<String> = self.columns.iter().map(|column| self.cell(column.role, row)).collect();
         self.previous = row.time;
         self.table.write_record(cells).map_err(io_error)
@@ -42,12 +55,13 @@ impl<'a, W: Write> Writer<'a, W> {
 
     fn cell(&self, role: Role, row: Row) -> String {
         match role {
-            Role::By => self.trace.to_string(),
+            Role::By | Role::Label => self.trace.to_string(),
             Role::Time => self.time(row.time).to_string(),
             Role::Symbol => row.symbol.map(|symbol| self.spelling(symbol)).unwrap_or_default(),
-            Role::Cell(index) => match index.checked_sub(self.net.columns.len()) {
-                None => self.value(row.measurements[index], self.net.columns[index].kind),
-                Some(input) => match self.net.inputs[input].source {
+            Role::Cell(index) => match (&self.pen, index.checked_sub(self.net.columns.len())) {
+                (Some(pen), _) => self.value(pen.at[index], CellKind::Real),
+                (None, None) => self.value(row.measurements[index], self.net.columns[index].kind),
+                (None, Some(input)) => match self.net.inputs[input].source {
                     InputSource::Column(kind) => self.value(row.inputs[input], kind),
                     InputSource::Hour | InputSource::Weekday => String::new(),
                 },

@@ -28,4 +28,5 @@ mod resolution;
 mod silent;
 mod simulate;
 mod steady;
+mod strokes;
 mod trace;

@@ -51,6 +51,11 @@ fn logs() {
 }
 
 #[test]
+fn strokes() {
+    run_examples(include_str!("../../docs/strokes.md"));
+}
+
+#[test]
 fn testing() {
     run_examples(include_str!("../../docs/testing.md"));
 }

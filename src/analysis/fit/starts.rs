@@ -207,10 +207,17 @@ fn sample(traces: &[Trace], wanted: usize) -> (Cow<'_, [Trace]>, Vec<usize>) {
     let kept: usize = traces.iter().map(|trace| trace.rows.len().min(each)).sum();
     let chosen: Vec<usize> = (0..traces.len()).step_by(kept.div_ceil(wanted)).collect();
     let beginning = |&index: &usize| {
-        let Trace { id, opening, rows: all, clock, files } = &traces[index];
+        let Trace { id, opening, rows: all, clock, files, .. } = &traces[index];
         let mut rows = all.empty();
         all.iter().take(each).for_each(|row| rows.push(row));
-        Trace { id: id.clone(), opening: *opening, rows, clock: clock.clone(), files: files.clone() }
+        Trace {
+            id: id.clone(),
+            opening: *opening,
+            rows,
+            clock: clock.clone(),
+            files: files.clone(),
+            ..Trace::default()
+        }
     };
     (chosen.iter().map(beginning).collect(), chosen)
 }

@@ -8,9 +8,8 @@ use crate::cli::logs;
 use crate::cli::model::{Loaded, ModelOptions};
 use crate::cli::page::{PageOption, about_run};
 use crate::cli::progress::Progress;
-use crate::net::TimeUnit;
 use crate::report::{Answer, Message, html};
-use crate::trace;
+use crate::trace::{self, Trace};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -30,6 +29,9 @@ pub struct Args {
     /// Assume that one candidate produced all the traces
     #[arg(long)]
     pool: bool,
+    /// Name no candidate for a stroke whose score is below this
+    #[arg(long, value_name = "SCORE", num_args = 0..=1, default_missing_value = "-1", require_equals = true, value_parser = finite)]
+    reject: Option<f64>,
     #[command(flatten)]
     page: PageOption,
     #[command(flatten)]
@@ -45,8 +47,6 @@ struct Candidate {
 /// What a candidate made of the traces, and what there is to say about it.
 struct Scores<'a> {
     entrant: Entrant<'a>,
-    /// The reader's.
-    notes: Vec<Message>,
     /// Why traces are impossible, in full and, if there is only one trace, in a line.
     complaints: String,
     objection: Option<Message>,
@@ -60,16 +60,17 @@ impl Args {
         let candidates = self.candidates()?;
         check_same_columns(candidates.iter().map(|it| (it.name.as_str(), it.loaded.net())))
             .map_err(refusal)?;
+        self.check_scores(&candidates)?;
         let (mut output, page) = (self.options.output.open()?, self.page.open()?);
         let inputs = logs::open_all(&self.logs)?;
         let mut scores = self.score_all(&candidates, &inputs)?;
-        scores[0].notes.iter().for_each(say);
         if scores.iter().all(|scores| scores.late_start.is_err()) {
             return scores.swap_remove(0).late_start;
         }
         let (entrants, remarks): (Vec<_>, Vec<_>) =
             scores.into_iter().map(|it| (it.entrant, (it.complaints, it.objection))).unzip();
-        let comparison = Comparison::new(&entrants, self.pool).map_err(refusal)?;
+        let mut comparison = Comparison::new(&entrants, self.pool).map_err(refusal)?;
+        self.reject.into_iter().for_each(|least| comparison.reject_below(least));
         page.map_or(Ok(()), |page| page.put(self.page_text(&comparison, &candidates, &inputs)?))?;
         comparison.write(&mut output, self.options.output.format())?;
         output.commit()?;
@@ -77,6 +78,11 @@ impl Args {
             return Err(Error::Impossible(remarks.into_iter().map(|(complaints, _)| complaints).collect()));
         }
         remarks.into_iter().filter_map(|(_, objection)| objection).for_each(say);
+        if comparison.verdicts.iter().all(|verdict| verdict.best().is_none()) {
+            return Err(Error::Impossible(
+                Message::note("no stroke has a score that is high enough").to_string(),
+            ));
+        }
         Ok(())
     }
 
@@ -87,7 +93,7 @@ impl Args {
         inputs: &[Input],
     ) -> Result<String> {
         let best = match &comparison.verdicts[..] {
-            [only] => only.ranking().first().map(|&best| &candidates[best]),
+            [only] => only.best().map(|best| &candidates[best]),
             _ => None,
         };
         let Some(Candidate { name, loaded, .. }) = best else {
@@ -101,10 +107,21 @@ impl Args {
         about_run(engine, loaded, &answers, &engine.judge(loaded, &answers), write)
     }
 
+    fn check_scores(&self, candidates: &[Candidate]) -> Result {
+        let unscored =
+            candidates.iter().find(|it| self.reject.is_some() && it.loaded.net().typical.is_none());
+        let Some(Candidate { name, .. }) = unscored else { return Ok(()) };
+        let error = Message::error(format!("`--reject` needs scores, and {name} gives none"));
+        Err(Error::usage(error.help("`vss learn strokes` writes the `typical` line that defines them")))
+    }
+
     fn candidates(&self) -> Result<Vec<Candidate>> {
         let [path] = &self.models[..] else { return self.model_candidates() };
         let base = self.options.model.load(path)?;
         if base.net().scenarios.is_empty() || self.options.model.scenario.is_some() {
+            if self.reject.is_some() {
+                return self.model_candidates();
+            }
             let error = Message::error("there is only one candidate");
             return Err(Error::usage(
                 error.help("name several models, or one with `scenario` blocks and no `--scenario`"),
@@ -134,7 +151,7 @@ impl Args {
         let candidate = |(name, path): (String, &PathBuf)| {
             Ok(Candidate { name, prior, loaded: self.options.model.load(path)? })
         };
-        names.into_iter().zip(&self.models).map(candidate).collect()
+        names.into_par_iter().zip(&self.models).map(candidate).collect::<Vec<_>>().into_iter().collect()
     }
 
     fn score_all<'a>(&self, candidates: &'a [Candidate], inputs: &[Input]) -> Result<Vec<Scores<'a>>> {
@@ -147,23 +164,27 @@ impl Args {
             say(Message::note(format!("the units of time differ; {what} are in {}", unit.name())));
         }
         let done = AtomicU64::new(0);
-        let all = candidates.par_iter().map(|candidate| self.score(candidate, inputs, unit));
-        let counted = all.inspect(|_| _ = done.fetch_add(1, Ordering::Relaxed));
+        let reading = trace::Options { unit, ..self.options.log.reading() };
+        let score_alike = |alike: &&'a [Candidate]| -> Result<_> {
+            let (traces, notes) = self.options.log.read_with(alike[0].loaded.net(), &reading, inputs)?;
+            let all = alike.par_iter().map(|candidate| self.score(candidate, &traces));
+            let counted = all.inspect(|_| _ = done.fetch_add(1, Ordering::Relaxed));
+            Ok((counted.collect::<Vec<_>>(), notes))
+        };
+        let groups: Vec<_> =
+            candidates.chunk_by(|a, b| trace::read_alike(a.loaded.net(), b.loaded.net())).collect();
         let progress = Progress { done: &done, total: Some(candidates.len() as u64), unit: "candidates" };
-        progress.show_during(|| counted.collect::<Vec<_>>()).into_iter().collect()
+        let scored = progress.show_during(|| groups.par_iter().map(score_alike).collect::<Vec<_>>());
+        let scored = scored.into_iter().collect::<Result<Vec<_>>>()?;
+        scored[0].1.iter().for_each(say);
+        scored.into_iter().flat_map(|(scores, _)| scores).collect()
     }
 
-    fn score<'a>(
-        &self,
-        candidate: &'a Candidate,
-        inputs: &[Input],
-        unit: Option<TimeUnit>,
-    ) -> Result<Scores<'a>> {
+    fn score<'a>(&self, candidate: &'a Candidate, traces: &[Trace]) -> Result<Scores<'a>> {
         let (SharedOptions { log, engine, .. }, Candidate { name, prior, loaded }) =
             (&self.options, candidate);
         let net = loaded.net();
-        let (traces, notes) = log.read_with(net, &trace::Options { unit, ..log.reading() }, inputs)?;
-        let answers = engine.analyse(loaded, &traces, |analyst, trace| analyst.evaluate(trace))?;
+        let answers = engine.analyse(loaded, traces, |analyst, trace| analyst.evaluate(trace))?;
         let objection = match &answers[..] {
             [Answer { trace, result: Err(why) }] => {
                 Some(Message::note(format!("{}: for {name}, {}", trace.files.locate(why.line), why.cause)))
@@ -175,12 +196,15 @@ impl Args {
         let entrant = Entrant { name, prior: *prior, net, ids, evaluations };
         Ok(Scores {
             entrant,
-            notes,
             complaints: complaints(name, &answers),
             objection,
-            late_start: log.check_start(net, &traces),
+            late_start: log.check_start(net, traces),
         })
     }
+}
+
+fn finite(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("give a number, such as -1.5")
 }
 
 fn refusal(why: Incomparable) -> Error {

@@ -6,9 +6,11 @@ mod clocks;
 mod curve;
 mod event;
 mod express;
+mod renewal;
 mod stations;
 
 pub use clocks::MOST_TRANSITIONS;
 pub use curve::{Curves, ROWS_WITHOUT_CURVES};
 pub use event::Hazard;
 pub use express::{Express, Riders};
+pub use renewal::Renewal;
