@@ -1,6 +1,7 @@
 //! One circuit: its levels, and the switches between them.
 
 use super::levels::{Course, Visit};
+use super::memory::{Kind, patience, split_by_origin};
 use super::readings::Readings;
 use super::statistics::{mean, mean_with, quantile};
 use super::stays::Stay;
@@ -13,13 +14,14 @@ const JITTER_POWER: f64 = 0.6;
 pub const UNSEEN_STEP_ERROR: f64 = 0.03;
 
 pub struct Circuit {
-    /// Lowest first.
+    /// Lowest first, and then those with an origin.
     pub levels: Vec<Level>,
     /// For each switch: its step, and how much of it showed in its first row.
     pub onsets: Vec<(f64, f64)>,
 }
 
 pub struct Level {
+    pub kind: Kind,
     pub power: f64,
     pub sd: f64,
     /// The usual change from one row to the next.
@@ -28,12 +30,15 @@ pub struct Level {
     pub share: f64,
     /// `None` if it is the only level.
     pub stay: Option<Stay>,
+    /// The time from which a stay counts as long, if that changes where it ends.
+    pub patience: Option<f64>,
     pub exits: Vec<Exit>,
 }
 
 pub struct Exit {
     pub to: usize,
-    pub chance: f64,
+    /// After a short stay, and after a long one.
+    pub chances: [f64; 2],
     /// The usual step and its spread, if it was seen more than once. A motor that is still speeding up, for
     /// one, makes a smaller step than the levels differ by.
     pub step: Option<(f64, f64)>,
@@ -41,11 +46,15 @@ pub struct Exit {
 
 impl Circuit {
     pub fn learn(values: &[f64], readings: &Readings) -> Circuit {
-        let course = Course::find(values, readings);
-        let mut levels: Vec<Level> =
-            (0..course.levels).map(|level| Level::learn(level, values, &course, readings)).collect();
+        let mut course = Course::find(values, readings);
+        let kinds = split_by_origin(&mut course);
+        let mut levels: Vec<Level> = kinds
+            .iter()
+            .enumerate()
+            .map(|(level, &kind)| Level::learn(level, kind, values, &course, readings))
+            .collect();
         for from in 0..levels.len() {
-            levels[from].exits = exits(from, &levels, values, &course);
+            levels[from].exits = exits(from, &levels, values, &course, readings);
         }
         let onset = |(_, next): (&Visit, &Visit)| {
             (step(values, next), values[next.rows.start] - values[next.rows.start - 1])
@@ -65,7 +74,7 @@ impl Circuit {
 }
 
 impl Level {
-    fn learn(level: usize, values: &[f64], course: &Course, readings: &Readings) -> Level {
+    fn learn(level: usize, kind: Kind, values: &[f64], course: &Course, readings: &Readings) -> Level {
         let visits =
             || course.visits.iter().filter(|visit| visit.level == level).map(|visit| visit.rows.clone());
         let steady = || visits().flatten().filter(|&row| !course.in_transit[row]).map(|row| values[row]);
@@ -73,6 +82,8 @@ impl Level {
         let sd = mean(steady().map(|value| (value - power).powi(2))).sqrt();
         let changes = visits().flat_map(|rows| rows.skip(2)).map(|row| (values[row] - values[row - 1]).abs());
         Level {
+            kind,
+            patience: patience(level, course, readings),
             power,
             sd,
             jitter: mean_with(changes.map(|change| change.powf(JITTER_POWER)), (sd.powf(JITTER_POWER), 1.0))
@@ -84,17 +95,32 @@ impl Level {
     }
 }
 
-fn exits(from: usize, levels: &[Level], values: &[f64], course: &Course) -> Vec<Exit> {
-    let exit = |to: usize| {
-        let seen = course.switches().filter(|pair| pair.0.level == from && pair.1.level == to);
-        let steps: Vec<f64> = seen.map(|pair| step(values, pair.1)).collect();
-        let is_open = to != from && (!steps.is_empty() || to == 0 || to.abs_diff(from) == 1);
-        let step = (steps.len() > 1).then(|| usual_step(&steps, &levels[from], &levels[to]));
-        is_open.then_some(Exit { to, chance: steps.len() as f64 + EXTRA_SWITCHES, step })
+fn exits(from: usize, levels: &[Level], values: &[f64], course: &Course, readings: &Readings) -> Vec<Exit> {
+    let (own, kinds): (_, Vec<Kind>) = (&levels[from], levels.iter().map(|level| level.kind).collect());
+    let exit = |target: usize| {
+        let to = Kind::position(&kinds, target, own.kind.level);
+        let seen = || course.switches().filter(|pair| pair.0.level == from && pair.1.level == to);
+        let steps: Vec<f64> = seen().map(|pair| step(values, pair.1)).collect();
+        let long = seen()
+            .filter(|pair| {
+                own.patience.is_some_and(|time| readings.length(&pair.0.rows) > time + readings.gap / 2.0)
+            })
+            .count();
+        let is_open = !steps.is_empty() || target == 0 || target.abs_diff(own.kind.level) == 1;
+        let step = (steps.len() > 1).then(|| usual_step(&steps, own, &levels[to]));
+        let extra = EXTRA_SWITCHES / if own.patience.is_some() { 2.0 } else { 1.0 };
+        is_open.then_some(Exit {
+            to,
+            chances: [steps.len() - long, long].map(|count| count as f64 + extra),
+            step,
+        })
     };
-    let mut exits: Vec<Exit> = (0..levels.len()).filter_map(exit).collect();
-    let total: f64 = exits.iter().map(|exit| exit.chance).sum();
-    exits.iter_mut().for_each(|exit| exit.chance /= total);
+    let targets = kinds.iter().filter(|kind| kind.origin.is_none() && kind.level != own.kind.level);
+    let mut exits: Vec<Exit> = targets.filter_map(|kind| exit(kind.level)).collect();
+    for phase in 0..2 {
+        let total: f64 = exits.iter().map(|exit| exit.chances[phase]).sum();
+        exits.iter_mut().for_each(|exit| exit.chances[phase] /= total);
+    }
     exits
 }
 

@@ -5,6 +5,7 @@
 
 mod circuit;
 mod levels;
+mod memory;
 mod meter;
 mod readings;
 mod sheet;
@@ -68,7 +69,11 @@ pub fn learn(sheet: &Sheet, traces: &[Trace]) -> Result<Household, Unlearnable> 
     Ok(Household {
         text: writer::write(sheet, &readings, &circuits, &meter),
         circuits: circuits.len(),
-        levels: circuits.iter().map(|circuit| circuit.levels.len()).sum(),
+        levels: circuits
+            .iter()
+            .flat_map(|circuit| &circuit.levels)
+            .filter(|level| level.kind.origin.is_none())
+            .count(),
         rows: readings.rows,
         faulty_rows: readings.faulty_rows,
     })

@@ -2,6 +2,7 @@
 
 use super::statistics::{mean, quantile};
 use crate::trace::Trace;
+use std::ops::Range;
 
 /// Rows that are more than this many usual gaps apart do not belong to one run.
 const LONGEST_HOLE: f64 = 10.0;
@@ -66,6 +67,11 @@ impl Readings {
         readings.scale =
             mean(readings.total.iter().map(|total| total.abs())).max(f64::MIN_POSITIVE.sqrt().sqrt());
         readings
+    }
+
+    /// The time that these rows stand for.
+    pub fn length(&self, rows: &Range<usize>) -> f64 {
+        self.times[rows.end - 1] - self.times[rows.start] + self.gap
     }
 
     /// The total less the circuits, row by row.

@@ -71,8 +71,8 @@ fn lengths(level: usize, course: &Course, readings: &Readings) -> Vec<f64> {
     let (mut whole, mut cut) = (Vec::new(), Vec::new());
     for visit in course.visits.iter().filter(|visit| visit.level == level) {
         let is_whole = visit.is_entered && readings.follows.get(visit.rows.end) == Some(&true);
-        let length = readings.times[visit.rows.end - 1] - readings.times[visit.rows.start] + readings.gap;
-        if is_whole { &mut whole } else { &mut cut }.push(length);
+
+        if is_whole { &mut whole } else { &mut cut }.push(readings.length(&visit.rows));
     }
     let usual = mean(whole.iter().copied());
     whole.extend(cut.into_iter().filter(|&length| length > usual));

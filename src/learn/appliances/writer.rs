@@ -101,10 +101,8 @@ fn body(circuit: &Circuit, scale: f64, has_unit: bool) -> String {
     let by_level = |name: &str, value: fn(&Level) -> f64| match &levels[..] {
         [only] => format!("let {name} = {}", amount(value(only), scale)),
         _ => {
-            let terms = levels
-                .iter()
-                .enumerate()
-                .map(|(at, level)| format!("{} * {}", amount(value(level), scale), place(at)));
+            let terms =
+                levels.iter().map(|level| format!("{} * {}", amount(value(level), scale), place(level)));
             format!("let {name} = {}", terms.collect::<Vec<_>>().join(" + ").replace("+ -", "- "))
         }
     };
@@ -120,10 +118,10 @@ fn body(circuit: &Circuit, scale: f64, has_unit: bool) -> String {
     if levels.len() == 1 {
         return format!("{}\nlet step = 0\nlet step_sd = 0\n{energy}", lets.join("\n"));
     }
-    let places: Vec<String> = (0..levels.len()).map(place).collect();
-    let start = choice(levels.iter().enumerate().map(|(at, level)| (at, level.share)));
+    let places: Vec<String> = levels.iter().map(place).collect();
+    let start = choice(levels.iter().map(|level| (level.share, place(level), number(level.share))));
     let transitions: Vec<String> =
-        levels.iter().enumerate().map(|(at, level)| transition(at, level)).collect();
+        levels.iter().map(|level| transition(level, levels) + &patience(level)).collect();
     format!(
         "place {}\ninitial {start}\n{}\n{energy}\n\n{}\n\n{}",
         places.join(", "),
@@ -133,8 +131,30 @@ fn body(circuit: &Circuit, scale: f64, has_unit: bool) -> String {
     )
 }
 
-fn transition(at: usize, level: &Level) -> String {
-    let (from, targets) = (place(at), choice(level.exits.iter().map(|exit| (exit.to, exit.chance))));
+/// A place that is marked once a stay is long.
+fn patience(level: &Level) -> String {
+    let (own, Some(time)) = (place(level), level.patience) else { return String::new() };
+    format!(
+        "
+place long_{own}
+transition linger_{own}: none -> long_{own} after fixed({}) when {own} and not long_{own}
+transition forget_{own}: long_{own} -> none immediate when not {own}",
+        number(time)
+    )
+}
+
+fn transition(level: &Level, levels: &[Level]) -> String {
+    let from = place(level);
+    let target = |exit: &Exit| {
+        let [short, long] = exit.chances.map(chance);
+        let text = if level.patience.is_some() {
+            format!("case {{ long_{from} => {long}, else => {short} }}")
+        } else {
+            short
+        };
+        (exit.chances[0], place(&levels[exit.to]), text)
+    };
+    let targets = choice(level.exits.iter().map(target));
     let head = format!("transition leave_{from}: {from} -> {targets}\n  after");
     match &level.stay {
         Some(Stay::Lognormals(parts)) => {
@@ -162,15 +182,12 @@ fn transition(at: usize, level: &Level) -> String {
 
 fn steps(levels: &[Level]) -> String {
     let arms = |value: fn((f64, f64)) -> f64| -> String {
-        let exits = levels
-            .iter()
-            .enumerate()
-            .flat_map(|(from, level)| level.exits.iter().map(move |exit| (from, exit)));
-        let arm = |(from, exit): (usize, &Exit)| {
+        let exits = levels.iter().flat_map(|from| from.exits.iter().map(move |exit| (from, exit)));
+        let arm = |(from, exit): (&Level, &Exit)| {
             Some(format!(
                 "previous({}) and {} => {},\n",
                 place(from),
-                place(exit.to),
+                place(&levels[exit.to]),
                 number(value(exit.step?))
             ))
         };
@@ -185,14 +202,18 @@ else => sqrt(spread ^ 2 + previous(spread) ^ 2 + ({UNSEEN_STEP_ERROR} * step) ^ 
     )
 }
 
-/// The likeliest place gets `else`, and so what rounding leaves over.
-fn choice(options: impl Iterator<Item = (usize, f64)>) -> String {
-    let mut options: Vec<(usize, f64)> = options.collect();
-    options.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let Some(((likeliest, _), others)) = options.split_last() else { return "none".into() };
-    let others: String =
-        others.iter().rev().map(|&(at, chance)| format!("{}: {}, ", place(at), number(chance))).collect();
-    if others.is_empty() { place(*likeliest) } else { format!("{{ {others}{}: else }}", place(*likeliest)) }
+/// Takes a weight, a place and its chance for each. The heaviest gets `else`, and so what rounding leaves over.
+fn choice(options: impl Iterator<Item = (f64, String, String)>) -> String {
+    let mut options: Vec<_> = options.collect();
+    options.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let Some(((_, heaviest, _), others)) = options.split_first() else { return "none".into() };
+    let others: String = others.iter().map(|(_, place, chance)| format!("{place}: {chance}, ")).collect();
+    if others.is_empty() { heaviest.clone() } else { format!("{{ {others}{heaviest}: else }}") }
+}
+
+/// A little less than the value, so that rounding cannot take a sum of chances past 1.
+fn chance(value: f64) -> String {
+    number(value * 0.994)
 }
 
 /// A power, without the digits that are lost beside the mean total.
@@ -201,6 +222,8 @@ fn amount(power: f64, scale: f64) -> String {
     number((power / finest).round() * finest + 0.0)
 }
 
-fn place(level: usize) -> String {
-    if level == 0 { "standby".into() } else { format!("on{level}") }
+fn place(level: &Level) -> String {
+    let plain = |level: usize| if level == 0 { "standby".into() } else { format!("on{level}") };
+    let origin = level.kind.origin.map(|origin| format!("_from_{}", plain(origin)));
+    plain(level.kind.level) + &origin.unwrap_or_default()
 }
