@@ -6,7 +6,7 @@ use crate::engine::{
     Care, Engine, Failure, Forward, Grid, Launch, Method, Preview, Renewal, Settings, Tracked, base_step,
     delays,
 };
-use crate::ir::Model;
+use crate::ir::{Class, Model, Reward};
 use crate::trace::{Opening, Rows};
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
@@ -63,11 +63,14 @@ impl<'m> Analyst<'m> {
             .map_or_else(|| vec![0.0; self.model.net().inputs.len()], |row| row.inputs.to_vec());
         let mut launch = Launch { opening, inputs, future, ..Launch::default() };
         launch.steady = (method != Method::Hybrid).then(|| self.steady_start(rows, &launch)).flatten();
+        launch.prefers_steady = method == Method::Hybrid && self.prefers_steady(rows, &launch);
         let has_aged_start =
             method != Method::Factorial && launch.steady.is_some() && self.model.lane_count() > 0;
         if has_aged_start && rows.len() <= LONGEST_REFINED_START {
             method = Method::Grid;
         }
+        let tolerance = method.tolerance(&self.settings);
+        let strictness = (2e-3 / tolerance).max(1.0);
         if method.has_grid() || has_aged_start {
             let base = self
                 .settings
@@ -79,14 +82,25 @@ impl<'m> Analyst<'m> {
             launch.has_unbounded_density = is_unbounded;
         } else if method == Method::Hybrid {
             launch.grid.base = f64::INFINITY;
+            (launch.most_work, launch.gives_up) = (6e6 + 2e5 * rows.len() as f64 * strictness, true);
         } else if method == Method::Factorial {
             launch.preview = Arc::new(Preview::new(self.model.net(), rows));
-            launch.most_work = FACTORIAL_EFFORT / method.tolerance(&self.settings);
+            launch.most_work = (FACTORIAL_EFFORT / tolerance).min(2e6 + 4e4 * rows.len() as f64 * strictness);
             // It samples, so there is nothing for more care to keep.
             (launch.grid.base, launch.care) = (f64::INFINITY, Care::UTMOST);
         }
         let is_vast = self.model.is_vast();
         Job { rows, launch, method, settings: self.settings.clone(), tracks: false, least_flow: 0.0, is_vast }
+    }
+
+    /// Another analyst, if the vars' moments need the hybrid engine although the likelihood does not.
+    pub(super) fn for_vars(&self) -> Option<Analyst<'m>> {
+        let is_hybrid = Method::choose(self.model, &self.settings, false) == Method::Hybrid;
+        let is_needed =
+            !is_hybrid && (0..self.model.net().vars.len()).any(|var| Reward::var(self.model, var).is_none());
+        is_needed.then(|| {
+            Analyst::new(self.model, &Settings { engine: Some(Class::Hybrid), ..self.settings.clone() })
+        })
     }
 
     pub(super) fn borrow_engine(&mut self, tracks: bool) -> Result<Box<dyn Engine + 'm>, Failure> {

@@ -32,7 +32,8 @@ struct Run<'m> {
 impl<'m> Analyst<'m> {
     pub fn filter(self, opening: Opening) -> Filter<'m> {
         let (chart, history) = (Chart::new(self.model), Rows::new(self.model.net()));
-        Filter { analyst: self, opening, chart, runs: Vec::new(), history, counts: None, tolerance: 0.0 }
+        let analyst = self.for_vars().unwrap_or(self);
+        Filter { analyst, opening, chart, runs: Vec::new(), history, counts: None, tolerance: 0.0 }
     }
 }
 

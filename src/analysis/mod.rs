@@ -21,6 +21,7 @@ mod analyst;
 pub mod assess;
 mod compare;
 mod comparison;
+mod convergence;
 mod decode;
 mod evaluate;
 mod filter;

@@ -20,6 +20,9 @@ pub struct Prediction {
 impl Analyst<'_> {
     /// Lines from the end of the trace, which may have no rows, each `step` and at `until`.
     pub fn predict(&mut self, trace: &Trace, until: f64, step: Option<f64>) -> Result<Prediction, Failure> {
+        if let Some(mut analyst) = self.for_vars() {
+            return analyst.predict(trace, until, step);
+        }
         let (end, future) = (trace.rows.times().last().copied().unwrap_or(0.0), trace.rows.len());
         if !(end..f64::INFINITY).contains(&until) {
             let message = format!("the log runs until {end}, so {until} is not in its future");
@@ -43,7 +46,8 @@ impl Analyst<'_> {
         let (rows, lines) = with_stops(&rows, &times);
 
         let mut job = self.job(&rows, trace.opening, future);
-        let (chart, panel) = (Chart::new(self.model), Panel::new(self.model, end, until));
+        let (chart, panel) =
+            (Chart::new(self.model), Panel::new(self.model, end, until).with_meters(&mut job));
         (job.tracks, job.launch.firings) = (true, Firings::Sampled);
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;

@@ -1,9 +1,11 @@
 //! Finer and finer grids, until extrapolations from them agree.
 
 use super::analyst::{Analyst, Attempt, Job};
+use super::convergence::{Convergence, LEAST_ORDER, Limit, Rung};
 use super::{Evaluation, Failure};
 use crate::engine::{Engine, Forward, SAMPLED_FIRING_PATHS, Score};
 use crate::net::Start;
+use smallvec::SmallVec;
 
 /// Cells per base cell.
 pub const FINENESSES: [u32; 14] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128];
@@ -15,11 +17,9 @@ pub struct Draft<T> {
     pub fineness: u32,
     score: Score,
     start: Start,
-    /// Whether its errors fall evenly enough to extrapolate. Those of the hybrid engine do not.
-    is_regular: bool,
-    has_unbounded_density: bool,
-    rows: usize,
+    convergence: Convergence,
     most_work: f64,
+    gives_up: bool,
     parts: Vec<f64>,
     /// Whatever is to be extrapolated.
     pub numbers: Vec<f64>,
@@ -40,16 +40,19 @@ pub struct Estimate<T> {
 impl<T> Draft<T> {
     pub fn new(forward: &Forward, numbers: Vec<f64>, rest: T) -> Draft<T> {
         let shares = forward.shares.as_deref().unwrap_or_default();
-        let parts =
-            shares.chunks(shares.len().div_ceil(PARTS).max(8)).map(|part| part.iter().sum()).collect();
+        let convergence = Convergence::of(forward.launch());
+        let fewest_rows = if convergence == Convergence::Erratic { 1 } else { 8 };
+        let parts = shares
+            .chunks(shares.len().div_ceil(PARTS).max(fewest_rows))
+            .map(|part| part.iter().sum())
+            .collect();
         Draft {
             fineness: forward.launch().grid.fineness,
             score: forward.score(),
             start: forward.start,
-            is_regular: forward.launch().grid.base.is_finite(),
-            has_unbounded_density: forward.launch().has_unbounded_density,
-            rows: shares.len(),
+            convergence,
             most_work: forward.launch().most_work,
+            gives_up: forward.launch().gives_up,
             parts,
             numbers,
             rest,
@@ -74,9 +77,13 @@ impl<T> Draft<T> {
         self.score.thinned
     }
 
-    /// How many times the difference to a coarser draft is still to come, if errors fall as the step squared.
+    /// How many times the difference to a coarser draft extrapolation adds.
     pub fn remainder(&self, coarser: &Draft<T>) -> f64 {
-        f64::from(self.is_regular) / ((f64::from(self.fineness) / f64::from(coarser.fineness)).powi(2) - 1.0)
+        self.convergence.remainder(f64::from(coarser.fineness), f64::from(self.fineness))
+    }
+
+    fn is_erratic(&self) -> bool {
+        self.convergence == Convergence::Erratic
     }
 }
 
@@ -84,11 +91,12 @@ impl<T> Estimate<T> {
     /// `evaluation` has only its counts of rows.
     pub fn new(drafts: Vec<Draft<T>>, mut evaluation: Evaluation) -> Estimate<T> {
         let finest = &drafts[drafts.len() - 1];
-        let (log_likelihood, whole_error) = extrapolate(&drafts, |draft| draft.score.log_likelihood);
-        let part_errors =
-            (0..finest.parts.len()).map(|part| extrapolate(&drafts, |draft| draft.parts[part]).1);
-        let whole_error = (whole_error * slowness(&drafts)).max(least_error(&drafts));
-        let grid_error = (0.6 * part_errors.fold(0.0, f64::hypot)).max(whole_error);
+        let whole = limit(&drafts, 4, LEAST_ORDER, Draft::log_likelihood);
+        // Among many numbers, some would seem to converge slowly by chance.
+        let of_many = |number: &dyn Fn(&Draft<T>) -> f64| limit(&drafts, 3, 2.0, number);
+        let parts = (0..finest.parts.len()).map(|part| of_many(&|draft| draft.parts[part]).error);
+        let grid_error =
+            (if finest.is_erratic() { 1.0 } else { 0.6 } * parts.fold(0.0, f64::hypot)).max(whole.error);
         let own_error = match &drafts[..] {
             [.., coarser, finest] if finest.score.thinned => {
                 let remainder = finest.remainder(coarser);
@@ -97,10 +105,10 @@ impl<T> Estimate<T> {
             _ => finest.score.error,
         };
         evaluation.error = grid_error + own_error;
-        (evaluation.log_likelihood, evaluation.start) = (log_likelihood, finest.start);
+        (evaluation.log_likelihood, evaluation.start) = (whole.value, finest.start);
         evaluation.work = drafts.iter().map(|draft| draft.score.work).sum();
-        let (numbers, errors) =
-            (0..finest.numbers.len()).map(|at| extrapolate(&drafts, |draft| draft.numbers[at])).unzip();
+        let limits = (0..finest.numbers.len()).map(|at| of_many(&|draft| draft.numbers[at]));
+        let (numbers, errors) = limits.map(|limit| (limit.value, limit.error)).unzip();
         Estimate { drafts, evaluation, numbers, errors, grid_error }
     }
 
@@ -112,11 +120,7 @@ impl<T> Estimate<T> {
     /// trying too many costs little while they are cheap.
     fn grids_ahead(&self, allowed_error: f64) -> usize {
         match self.finest() {
-            finest
-                if finest.is_thinned()
-                    || finest.most_work.is_finite()
-                    || self.grid_error < 5.0 * allowed_error =>
-            {
+            finest if finest.is_thinned() || finest.is_erratic() || self.grid_error < 5.0 * allowed_error => {
                 1
             }
             finest if finest.score.work > 250_000 => 2,
@@ -127,70 +131,24 @@ impl<T> Estimate<T> {
     /// The fineness to try next, if the estimate is not good enough and a finer grid can make it better.
     pub fn next_fineness(&self, allowed_error: f64, is_precise: bool) -> Option<u32> {
         let finest = self.finest();
-        let is_enough =
-            is_precise && self.grid_error <= (allowed_error - finest.score.error).max(allowed_error / 2.0);
+        let is_accurate = self.grid_error <= (allowed_error - finest.score.error).max(allowed_error / 2.0);
         let is_noise = finest.score.thinned
             && (self.grid_error < 3.0 * finest.score.error || finest.score.work > 20_000_000);
-        // The hybrid engine's work grows with a high power of the fineness, and it never thins.
-        let budget = 2e6 + 4e4 * finest.rows as f64 * (2e-3 * finest.rows as f64 / allowed_error).max(1.0);
-        let is_spent = !finest.is_regular && finest.score.work as f64 > budget.min(finest.most_work);
-        FINENESSES
-            .into_iter()
-            .find(|&fineness| fineness > finest.fineness && !is_enough && !is_noise && !is_spent)
+        // The error falls about as the work grows. Only that of the log-likelihood is promised, so the other
+        // numbers get a small part of the budget.
+        let work = finest.score.work as f64;
+        let is_hopeless = finest.gives_up && work * self.grid_error / allowed_error > 3.0 * finest.most_work;
+        let is_spent = is_hopeless || work > finest.most_work * if is_accurate { 0.05 } else { 1.0 };
+        let is_over = is_accurate && is_precise || is_noise || is_spent;
+        FINENESSES.into_iter().find(|&fineness| fineness > finest.fineness && !is_over)
     }
 }
 
-/// Errors of opposite sign can cancel on the last three grids. But no error falls faster than the fourth power of
-/// the step, and that from a density without bound falls so slowly that nothing cancels for long.
-fn least_error<T>(drafts: &[Draft<T>]) -> f64 {
-    match drafts {
-        [.., coarse, middle, fine] if fine.has_unbounded_density => {
-            2.0 * [coarse, middle]
-                .map(|draft| (fine.log_likelihood() - draft.log_likelihood()).abs())
-                .iter()
-                .sum::<f64>()
-        }
-        [earlier @ .., fine] if fine.is_regular => extrapolate(earlier, Draft::log_likelihood).1 / 6.0,
-        _ => 0.0,
-    }
-}
-
-/// How many times more error is to come than usual, if the log-likelihood creeps in one direction more slowly
-/// than the step shrinks. A density without bound does that, and so does a row next to a jump in one.
-fn slowness<T>(drafts: &[Draft<T>]) -> f64 {
-    let [.., coarse, middle, fine] = drafts else { return 1.0 };
-    let change = |a: &Draft<T>, b: &Draft<T>| {
-        (b.log_likelihood() - a.log_likelihood())
-            / (1.0 / f64::from(a.fineness) - 1.0 / f64::from(b.fineness))
-    };
-    // 1 for an error of first order, and about 0.7 for one of second.
-    let growth = change(middle, fine) / change(coarse, middle);
-    if fine.is_regular && growth > 0.9 { (1.0 + 8.0 * (growth - 0.9)).powi(2).min(50.0) } else { 1.0 }
-}
-
-/// The limit of a number, and that limit's error.
-fn extrapolate<T>(drafts: &[Draft<T>], number: impl Fn(&Draft<T>) -> f64) -> (f64, f64) {
-    /// Two extrapolations can agree by chance, so this much of the correction always counts as error.
-    const MISTRUST: f64 = 0.03;
-    let limit = |coarse: &Draft<T>, fine: &Draft<T>| {
-        number(fine) + fine.remainder(coarse) * (number(fine) - number(coarse))
-    };
-    match drafts {
-        [.., coarse, middle, fine] if !fine.is_regular => {
-            let gain = (f64::from(fine.fineness) / f64::from(coarse.fineness)).powf(1.5);
-            let [far, near] = [coarse, middle].map(|draft| (number(fine) - number(draft)).abs());
-            (number(fine), near.max(far / (gain - 1.0)))
-        }
-        [coarse, fine] => (number(fine), (number(fine) - number(coarse)).abs()),
-        [.., coarse, middle, fine] => {
-            let (earlier, latest) = (limit(coarse, middle), limit(middle, fine));
-            let (change, correction) = ((latest - earlier).abs(), (latest - number(fine)).abs());
-            // What is left after the square of the step is of third order or higher, unless it rivals that square.
-            let share_to_come = if change < 0.45 * correction { 0.6 } else { 1.2 };
-            (latest, (share_to_come * change).max(MISTRUST * correction))
-        }
-        _ => (drafts.last().map_or(f64::NAN, number), 0.0),
-    }
+/// The limit of a number over the last drafts.
+fn limit<T>(drafts: &[Draft<T>], count: usize, least_order: f64, number: impl Fn(&Draft<T>) -> f64) -> Limit {
+    let rung = |draft: &Draft<T>| (f64::from(draft.fineness), number(draft));
+    let rungs: SmallVec<[Rung; 4]> = drafts[drafts.len().saturating_sub(count)..].iter().map(rung).collect();
+    drafts[0].convergence.limit(&rungs, least_order)
 }
 
 impl<'m> Analyst<'m> {

@@ -10,6 +10,9 @@ use crate::trace::{Rows, Trace};
 impl Analyst<'_> {
     /// A line for each row, or for each multiple of `step`.
     pub fn smooth(&mut self, trace: &Trace, step: Option<f64>) -> Result<Timeline, Failure> {
+        if let Some(mut analyst) = self.for_vars() {
+            return analyst.smooth(trace, step);
+        }
         let end = trace.rows.times().last().copied().unwrap_or(0.0);
         let stopped = step
             .map(|step| every(0.0, end, step).map(|times| with_stops(&trace.rows, &times)))

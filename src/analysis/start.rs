@@ -2,7 +2,8 @@
 
 use super::analyst::Job;
 use super::{Analyst, Failure};
-use crate::engine::{Launch, LongRun, Method};
+use crate::engine::{Launch, LongRun, Method, driving_leaves};
+use crate::expr::Leaf;
 use crate::ir::Fault;
 use crate::net::{InputSource, Start};
 use crate::trace::{Opening, Rows, Trace};
@@ -25,22 +26,34 @@ impl Analyst<'_> {
     /// A trace starts steady if the model says so, or if it opens at its first row, the model says nothing
     /// of its start, and there is a long run.
     pub(super) fn steady_start(&self, rows: &Rows, launch: &Launch) -> Option<Result<Arc<LongRun>, Fault>> {
-        let (net, initial) = (self.model.net(), &self.model.net().initial);
-        let is_constant = |input: usize| {
-            matches!(net.inputs[input].source, InputSource::Column(_))
-                && rows.iter().all(|row| row.inputs[input] == launch.inputs[input])
-        };
-        let is_unspecified = initial.start.is_none() && initial.choices.is_empty() && initial.ages.is_empty();
-        match initial.start {
+        match self.model.net().initial.start {
             Some((Start::Steady, _)) => Some(self.long_run(&launch.inputs)),
-            _ if is_unspecified
-                && launch.opening == Opening::AtFirstRow
-                && self.model.dynamic_inputs().all(is_constant) =>
+            _ if self.is_excerpt(launch)
+                && self.model.dynamic_inputs().all(|it| self.is_constant(it, rows)) =>
             {
                 Some(self.long_run(&launch.inputs)).filter(Result::is_ok)
             }
             _ => None,
         }
+    }
+
+    /// The same for the hybrid engine, which finds out for itself whether there is a long run.
+    pub(super) fn prefers_steady(&self, rows: &Rows, launch: &Launch) -> bool {
+        let net = self.model.net();
+        let is_steady = |leaf| !matches!(leaf, Leaf::Input(input) if !self.is_constant(input, rows));
+        (matches!(net.initial.start, Some((Start::Steady, _))) || self.is_excerpt(launch))
+            && driving_leaves(net).into_iter().all(is_steady)
+    }
+
+    fn is_excerpt(&self, launch: &Launch) -> bool {
+        let initial = &self.model.net().initial;
+        let is_unspecified = initial.start.is_none() && initial.choices.is_empty() && initial.ages.is_empty();
+        is_unspecified && launch.opening == Opening::AtFirstRow
+    }
+
+    fn is_constant(&self, input: usize, rows: &Rows) -> bool {
+        matches!(self.model.net().inputs[input].source, InputSource::Column(_))
+            && rows.iter().all(|row| row.inputs[input] == rows.get(0).inputs[input])
     }
 
     /// The grid for a steady start, if the job does not refine one itself.

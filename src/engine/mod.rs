@@ -28,7 +28,7 @@ pub use conversive::Renewal;
 pub use factorial::Preview;
 pub use failure::{Failure, Impossible};
 pub use forward::{Forward, Score};
-pub use hybrid::{Thread, Trail};
+pub use hybrid::{Meters, Terms, Thread, Trail, driving_leaves};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use proxels::{ClockLaw, Mark};
@@ -78,12 +78,18 @@ pub struct Launch {
     pub clocks_for: Option<usize>,
     /// Where to start from, unless it is fresh; or why the steady start that the model asks for cannot be had.
     pub steady: Option<Result<Arc<LongRun>, Fault>>,
+    /// The hybrid engine finds the long run itself. Whether it is to start there, if there is one.
+    pub prefers_steady: bool,
+    /// The sums whose moments the hybrid engine is to compute.
+    pub meters: Meters,
     /// The least care to take.
     pub care: Care,
     /// The index of the first row that lies in the future; `usize::MAX` if none does.
     pub future: usize,
     /// No finer grid is tried after a pass that took more work than this.
     pub most_work: f64,
+    /// Whether to stop well before that, if even so much work cannot meet the tolerance.
+    pub gives_up: bool,
     /// What the factorial engine may know of the rows in advance.
     pub preview: Arc<Preview>,
 }
@@ -99,9 +105,12 @@ impl Default for Launch {
             firings: Firings::Unneeded,
             clocks_for: None,
             steady: None,
+            prefers_steady: false,
+            meters: Meters::default(),
             care: Care::USUAL,
             future: usize::MAX,
             most_work: f64::INFINITY,
+            gives_up: false,
             preview: Arc::default(),
         }
     }

@@ -7,8 +7,8 @@ use crate::net::Start;
 use crate::trace::Row;
 
 /// An engine whose lattices have [moments](Lattice::moments) for each var and each counter. Those of a var
-/// are the inner engine's if it has any. Otherwise they are exact if its rate reads only the marking and inputs
-/// and firings change it linearly, and else not a number.
+/// are the inner engine's if it has any. Otherwise its rate must read only the marking and inputs, and
+/// firings must change it linearly.
 pub struct Tracked<'m> {
     inner: Box<dyn Engine + 'm>,
     model: &'m Model,

@@ -9,6 +9,7 @@ pub struct Table {
 }
 
 impl Table {
+    #[inline]
     pub fn at(&self, x: f64) -> f64 {
         if x.is_nan() {
             return x;

@@ -28,7 +28,16 @@ pub struct Stepper {
     pub end: Vec<f64>,
     pub length: f64,
     slopes: [Vec<f64>; 7],
-    straight: bool,
+    method: Method,
+}
+
+/// How a step was found.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Method {
+    #[default]
+    Tangent,
+    Own,
+    Other,
 }
 
 impl Stepper {
@@ -44,10 +53,14 @@ impl Stepper {
         &self.slopes[0]
     }
 
+    pub fn end_slope(&self, index: usize) -> f64 {
+        self.slopes[if self.method == Method::Tangent { 0 } else { 6 }][index]
+    }
+
     /// A step along the first slope.
     #[inline]
     pub fn go_straight(&mut self, length: f64) {
-        (self.length, self.straight) = (length, true);
+        (self.length, self.method) = (length, Method::Tangent);
         for ((end, start), slope) in self.end.iter_mut().zip(&self.start).zip(&self.slopes[0]) {
             *end = start + length * slope;
         }
@@ -56,24 +69,22 @@ impl Stepper {
     /// Tries a step. Returns the largest error relative to its component's size, and that component.
     #[inline]
     pub fn attempt(&mut self, length: f64, derivative: &mut impl FnMut(&[f64], &mut [f64])) -> (f64, usize) {
-        (self.length, self.straight) = (length, false);
+        (self.length, self.method) = (length, Method::Own);
         self.stage::<1>(derivative);
         self.stage::<2>(derivative);
         self.stage::<3>(derivative);
         self.stage::<4>(derivative);
         self.stage::<5>(derivative);
         self.stage::<6>(derivative);
-        let mut worst = (0.0, 0);
-        for (index, (start, end)) in self.start.iter().zip(&self.end).enumerate() {
-            let error = (length * self.combine(&ERROR, index)).abs() / (start.abs().max(end.abs()) + 1e-9);
-            if !(error + end).is_finite() {
-                return (f64::INFINITY, index);
-            }
-            if error > worst.0 {
-                worst = (error, index);
-            }
-        }
-        worst
+        worst_error(&self.start, &self.end, |index| length * self.combine(&ERROR, index))
+    }
+
+    /// Takes a step that another method has found. Within it, everything moves in a straight line.
+    pub fn jump(&mut self, length: f64, end: &[f64], derivative: &mut impl FnMut(&[f64], &mut [f64])) {
+        (self.length, self.method) = (length, Method::Other);
+        self.end.copy_from_slice(end);
+        self.slopes[6].resize(end.len(), 0.0);
+        derivative(end, &mut self.slopes[6]);
     }
 
     /// Makes the end of an attempt the start of the next.
@@ -89,8 +100,8 @@ impl Stepper {
             return self.end[index];
         }
         let (start, rest) = (self.start[index], 1.0 - share);
-        if self.straight {
-            return start + share * self.length * self.slopes[0][index];
+        if self.method != Method::Own {
+            return start + share * (self.end[index] - start);
         }
         let change = self.end[index] - start;
         let early = self.length * self.slopes[0][index] - change;
@@ -115,4 +126,20 @@ impl Stepper {
     fn combine(&self, weights: &[f64; 7], index: usize) -> f64 {
         weights.iter().zip(&self.slopes).map(|(weight, slope)| weight * slope[index]).sum()
     }
+}
+
+/// The largest error of a step relative to its component's size, and that component.
+#[inline]
+pub fn worst_error(start: &[f64], end: &[f64], error: impl Fn(usize) -> f64) -> (f64, usize) {
+    let mut worst = (0.0, 0);
+    for (index, (start, end)) in start.iter().zip(end).enumerate() {
+        let error = error(index).abs() / (start.abs().max(end.abs()) + 1e-9);
+        if !(error + end).is_finite() {
+            return (f64::INFINITY, index);
+        }
+        if error > worst.0 {
+            worst = (error, index);
+        }
+    }
+    worst
 }

@@ -6,6 +6,7 @@
 
 mod dormand_prince;
 mod field;
+mod rosenbrock;
 mod solver;
 mod system;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::dormand_prince::Stepper;
 use super::trouble::Cause;
-use super::{Field, Trouble};
+use super::{Field, Trouble, rosenbrock};
 use crate::expr::{Leaf, Registers, Scope};
 use smallvec::SmallVec;
 
@@ -36,6 +36,9 @@ struct Speeds<'a> {
 }
 
 const ONE_POINT: Speeds = Speeds { lanes: &[1.0], stops_at_edges: false };
+
+/// After each so many steps, the solver tries whether an implicit step could be ten times as long.
+const STIFFNESS_CHECKS: usize = 16;
 
 /// The shares of a step at which levels are always looked at.
 const MARKS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
@@ -104,9 +107,10 @@ impl Solver {
         Ok(crossing.map(|crossing| crossing.1))
     }
 
-    /// Moves each point for its own time, forwards or back, with its switches held. All take the same
-    /// steps, so that the differences between them are smooth. A point that is carried past a threshold
-    /// stops where a rate is no longer defined.
+    /// Moves each point for its own time, with its switches held. All take the same steps, so that the
+    /// differences between them are smooth. A point that is carried past a threshold stops where a rate is
+    /// no longer defined. Going back in time would blow up whatever decays fast, so a point with a negative
+    /// time goes forwards, and then back along the tangent that it has there.
     pub fn carry(
         &mut self,
         field: &Field,
@@ -114,9 +118,13 @@ impl Solver {
         inputs: &[f64],
         durations: &[f64],
     ) -> Result<(), Trouble> {
-        let speeds = Speeds { lanes: durations, stops_at_edges: !field.switches.is_empty() };
+        let lanes: SmallVec<[f64; 16]> = durations.iter().map(|duration| duration.abs()).collect();
+        let speeds = Speeds { lanes: &lanes, stops_at_edges: !field.switches.is_empty() };
         self.begin(field, points, inputs, speeds);
         self.integrate(field, speeds, 1.0, |_| false)?;
+        for index in (0..self.stepper.end.len()).filter(|index| durations[index % durations.len()] < 0.0) {
+            self.stepper.end[index] -= 2.0 * self.stepper.end_slope(index);
+        }
         self.unload(field, points);
         Ok(())
     }
@@ -185,7 +193,8 @@ impl Solver {
         };
         let (mut done, mut length, mut worst) =
             (0.0, if field.straight { span } else { self.first_step(speeds.lanes.len()) }, 0);
-        for _ in 0..self.most_steps {
+        let mut is_stiff = false;
+        for step in 1..=self.most_steps {
             if let Some(component) = self.stepper.slope().iter().position(|slope| !slope.is_finite()) {
                 let cause =
                     if self.stepper.slope()[component].is_nan() { Cause::NotANumber } else { Cause::BlowUp };
@@ -208,8 +217,11 @@ impl Solver {
                 (done, length) = (done + length, 4.0 * length);
                 continue;
             }
+            if step % STIFFNESS_CHECKS == 0 && span - done > 50.0 * length {
+                is_stiff = is_stiff || self.attempt(field, speeds, 10.0 * length, true).0 <= self.tolerance;
+            }
             let error;
-            (error, worst) = self.stepper.attempt(length, &mut derivative(field, &mut self.rates, speeds));
+            (error, worst) = self.attempt(field, speeds, length, is_stiff);
             if error <= self.tolerance {
                 if stops(self) || last {
                     return Ok(());
@@ -223,6 +235,16 @@ impl Solver {
             length *= (0.9 * (self.tolerance / error).powf(0.2)).clamp(0.1, 5.0);
         }
         Err(trouble(&self.stepper, Cause::TooManySteps, worst))
+    }
+
+    #[inline]
+    fn attempt(&mut self, field: &Field, speeds: Speeds, length: f64, is_stiff: bool) -> (f64, usize) {
+        let derivative = &mut derivative(field, &mut self.rates, speeds);
+        if is_stiff {
+            rosenbrock::attempt(&mut self.stepper, speeds.lanes.len(), length, derivative)
+        } else {
+            self.stepper.attempt(length, derivative)
+        }
     }
 
     /// A step in which no var changes by more than half its size, unless it starts from zero.

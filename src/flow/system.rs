@@ -95,6 +95,11 @@ impl System {
         expr.reads(&|leaf| leaf == Leaf::Now || self.is_var(leaf))
     }
 
+    /// Whether a rate's slope can jump between crossings.
+    pub fn has_kinks(&self) -> bool {
+        self.rates().any(|(_, rate)| self.is_kinked(rate))
+    }
+
     /// The switches that these expressions depend on, each after those that it reads.
     pub fn switches_of<'a>(&self, exprs: impl IntoIterator<Item = &'a Expr>) -> Vec<usize> {
         let mut read = vec![false; self.slots.len()];
@@ -133,6 +138,15 @@ impl System {
 
     pub(super) fn corners(&self) -> impl Iterator<Item = Expr> {
         self.corners.iter().map(|&index| Expr::Leaf(Leaf::Var(index)))
+    }
+
+    fn is_kinked(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Lookup(..) | Expr::Unary(Unary::Abs, _) | Expr::Binary(Binary::Min | Binary::Max, _) => {
+                self.is_continuous(expr)
+            }
+            _ => expr.children().iter().any(|child| self.is_kinked(child)),
+        }
     }
 
     fn is_var(&self, leaf: Leaf) -> bool {

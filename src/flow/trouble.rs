@@ -44,8 +44,8 @@ impl Trouble {
             ),
             Cause::TooManySteps => (
                 Code::Limit,
-                format!("{subject} is too stiff or swings too fast to follow"),
-                "if it settles almost at once, replace it by a `let` for the value at which it settles",
+                format!("{subject} swings too fast to follow"),
+                "if only its mean effect matters, replace it by a `let` for that mean",
             ),
         };
         let message = format!("{what} {}", situation(net, marking, self.time));

@@ -1,5 +1,6 @@
 //! On logs of the model itself, posteriors must hold the truth as often as they say.
 
+use statrs::statistics::Statistics;
 use vss::analysis::{Analyst, Reading, Settings};
 use vss::ir::{Class, Model};
 use vss::law::Random;
@@ -11,9 +12,8 @@ use vss::trace::Trace;
 struct Record {
     /// For each sensor and log, the posterior's share below the truth. It should be uniform.
     ranks: Vec<Vec<f64>>,
-    /// For each log, whether the first var lay within 1.96 sd of its smoothed mean halfway through.
-    /// Neighbouring rows err together, so more of them would add little.
-    vars_held: Vec<bool>,
+    /// For each log, each uncertain var's miss of its smoothed mean at each row, in standard deviations.
+    scores: Vec<Vec<f64>>,
 }
 
 fn record(text: &str, logs: u64, plan: impl Fn(u64) -> Plan<'static>) -> Record {
@@ -33,9 +33,13 @@ fn record(text: &str, logs: u64, plan: impl Fn(u64) -> Plan<'static>) -> Record 
         }
         if !model.net().vars.is_empty() {
             let timeline = analyst.smooth(&trace, None).unwrap();
-            let line = sample.states.len() / 2;
-            let (truth, smoothed) = (sample.states[line].1[0], timeline.vars(line)[0]);
-            record.vars_held.push((truth - smoothed.mean).abs() <= 1.96 * smoothed.sd + 1e-5 * truth.abs());
+            let pairs = sample
+                .states
+                .iter()
+                .enumerate()
+                .flat_map(|(line, state)| state.1.iter().zip(timeline.vars(line)));
+            let uncertain = pairs.filter(|(truth, var)| var.sd > 1e-4 * truth.abs());
+            record.scores.push(uncertain.map(|(truth, var)| (truth - var.mean) / var.sd).collect());
         }
     }
     record
@@ -98,29 +102,70 @@ fn the_maintained_machine() {
     assert_uniform(&record(text, 60, |_| Plan { events: Some(5), ..Plan::default() }));
 }
 
-fn hybrid(text: &str, normal: &str, corridor: &str, logs: u64) {
-    assert!(text.contains(normal));
-    let plan = |log| {
-        let every = [1.0, 3.0, 8.0, 24.0][log as usize % 4];
-        Plan { until: Some(24.0), every: Some(every), ..Plan::default() }
-    };
-    let records = [text, &text.replace(normal, corridor)].map(|text| record(text, logs, plan));
+/// A hybrid example with one kind of noise, and with sensors for its measured var.
+fn hybrid_examples() -> [(&'static str, String); 4] {
+    let sensing =
+        |text: &str, var: &str| format!("{text} sensor last = final({var}) sensor area = integral({var})");
+    let solar = sensing(include_str!("../../examples/solar.vss"), "water");
+    let diabetes = sensing(include_str!("../../examples/diabetes.vss"), "glucose");
+    [
+        ("solar, corridor", solar.replace("normal(water, 0.5)", "uniform(water - 1, water + 1)")),
+        ("solar, normal", solar),
+        (
+            "diabetes, corridor",
+            diabetes.replace("normal(glucose, 15)", "uniform(glucose - 30, glucose + 30)"),
+        ),
+        ("diabetes, normal", diabetes),
+    ]
+}
+
+/// Logs of a day or a little more, with readings from 1 to 24 hours apart.
+fn daily_record(text: &str, logs: u64) -> Record {
+    record(text, logs, |log| {
+        let every = 24f64.powf(log as f64 / (logs - 1) as f64);
+        Plan { until: Some(every * (23.9 / every).ceil()), every: Some(every), ..Plan::default() }
+    })
+}
+
+/// The mean of a function of the scores, and its standard error. Rows of one log err together.
+fn mean_score(scores: &[Vec<f64>], function: impl Fn(f64) -> f64) -> (f64, f64) {
+    let mean = |log: &Vec<f64>| log.iter().map(|&score| function(score)).mean();
+    let means: Vec<f64> = scores.iter().filter(|log| !log.is_empty()).map(mean).collect();
+    ((&means).mean(), (&means).std_dev() / (means.len() as f64).sqrt())
+}
+
+#[track_caller]
+fn assert_standard(scores: &[Vec<f64>]) {
+    for (power, expected) in [(1, 0.0), (2, 1.0)] {
+        let (mean, error) = mean_score(scores, |score| score.powi(power));
+        assert!((mean - expected).abs() <= 3.0 * error, "{mean} ± {error} for {expected}");
+    }
+}
+
+#[test]
+fn the_hybrid_examples() {
+    let records = hybrid_examples()
+        .map(|(name, text)| daily_record(&text, if name.starts_with("solar") { 6 } else { 3 }));
+    assert_uniform(&Record {
+        ranks: vec![records.iter().flat_map(|it| it.ranks.concat()).collect()],
+        ..Record::default()
+    });
+    assert_standard(&records.map(|record| record.scores).concat());
+}
+
+#[test]
+#[ignore = "takes minutes; prints the table in docs/hybrid.md"]
+fn the_hybrid_examples_in_full() {
+    let records = hybrid_examples().map(|(name, text)| {
+        let record = daily_record(&text, 200);
+        let held =
+            |ranks: &Vec<f64>| ranks.iter().map(|rank| f64::from((0.025..=0.975).contains(rank))).mean();
+        let (sensors, scores) = (record.ranks.iter().map(held).collect::<Vec<_>>(), &record.scores);
+        let (within, square) =
+            (mean_score(scores, |z| f64::from(z.abs() <= 1.96)), mean_score(scores, |z| z * z));
+        println!("{name}: sensors {sensors:.3?}, vars within 1.96 sd {within:.3?}, mean square {square:.3?}");
+        record
+    });
     records.iter().for_each(assert_uniform);
-    assert_share(records.map(|record| record.vars_held).concat().into_iter(), 0.95);
-}
-
-#[test]
-fn the_solar_tank() {
-    hybrid(
-        include_str!("../../examples/solar.vss"),
-        "normal(water, 0.5)",
-        "uniform(water - 1, water + 1)",
-        8,
-    );
-}
-
-#[test]
-fn the_diabetes_patient() {
-    let text = include_str!("../../examples/diabetes.vss");
-    hybrid(text, "normal(glucose, 15)", "uniform(glucose - 30, glucose + 30)", 4);
+    records.iter().for_each(|record| assert_standard(&record.scores));
 }

@@ -5,6 +5,7 @@ use vss::analysis::{Analyst, Failure, Settings};
 use vss::expr::Scope;
 use vss::ir::{Class, Model};
 use vss::law::{Random, normal_cdf, normal_density};
+use vss::net::Start;
 use vss::simulate::{Plan, Simulator};
 use vss::trace::{Opening, Row, Rows, Trace};
 
@@ -74,9 +75,8 @@ fn an_event_tells_when_a_threshold_was_crossed() {
         ));
         analyst(&model).evaluate(&trace(&model, &[(6.2, Some(0), 0.0)])).unwrap().log_likelihood
     };
-    // The crossing is at a normal time with mean 5 and sd 0.5. A `fixed` delay reads that time with no
-    // noise at all, and so sees the ripple of the comb.
-    assert_near(alarm("fixed(1)"), (normal_density(0.4) / 0.5).ln(), 0.02);
+    // The crossing is at a normal time with mean 5 and sd 0.5.
+    assert_near(alarm("fixed(1)"), (normal_density(0.4) / 0.5).ln(), 0.001);
     assert_near(alarm("uniform(1, 2)"), (normal_cdf(0.4) - normal_cdf(-1.6)).ln(), 5e-3);
     assert_near(alarm("exponential(rate: 1)"), 0.125 - 1.2 + normal_cdf(2.4 - 0.5).ln(), 5e-3);
 }
@@ -210,9 +210,120 @@ fn a_steady_start_is_the_long_run_average() {
     );
     // Then x / 10 has the beta law with shapes 3 and 1.
     let timeline = analyst(&model).smooth(&trace(&model, &[(0.0, None, f64::NAN)]), None).unwrap();
-    assert_near(timeline.places(0)[0], 0.75, 0.005);
-    assert_near(timeline.vars(0)[0].mean, 7.5, 0.03);
-    assert_near(timeline.vars(0)[0].sd, 3.75f64.sqrt(), 0.05);
+    assert_near(timeline.places(0)[0], 0.75, 0.002);
+    assert_near(timeline.vars(0)[0].mean, 7.5, 0.01);
+    assert_near(timeline.vars(0)[0].sd, 3.75f64.sqrt(), 0.01);
+}
+
+#[test]
+fn an_excerpt_starts_steady_if_there_is_a_long_run() {
+    let start = |text: &str| {
+        let model = model(&format!(
+            "place on = 1, off observe y ~ normal(x, 0.5) transition stop: on -> off after fixed(1) {text}"
+        ));
+        let trace = Trace { opening: Opening::AtFirstRow, ..trace(&model, &[(0.0, None, 0.2)]) };
+        analyst(&model).evaluate(&trace).map(|evaluation| (evaluation.start, evaluation.log_likelihood))
+    };
+    let go = "transition go: off -> on after fixed(2)";
+    // The var climbs from 0 to 2 and falls back, so at a random time it is uniform.
+    let (sawtooth, log_likelihood) = start(&format!("var x = 0 rate 2 * on - off {go}")).unwrap();
+    assert_eq!(sawtooth, Start::Steady);
+    assert_near(log_likelihood, ((normal_cdf(3.6) - normal_cdf(-0.4)) / 2.0).ln(), 0.002);
+    for (text, reason) in [
+        ("var x = 0 rate -x".into(), "dies out"),
+        (format!("var x = 0 rate on {go}"), "grows without limit"),
+        (format!("var x = 0 rate sin(now) - x {go}"), "depends on `now`"),
+    ] {
+        assert_eq!(start(&text).unwrap().0, Start::Fresh);
+        assert!(start(&format!("{text} initial steady")).unwrap_err().to_string().contains(reason));
+    }
+}
+
+#[test]
+fn a_day_between_readings() {
+    let model = model(include_str!("../../examples/diabetes.vss"));
+    let settings = Settings { tolerance: Some(0.03), ..Settings::default() };
+    let trace = trace(&model, &[(24.0, None, 6560.0)]);
+    let evaluation = Analyst::new(&model, &settings).evaluate(&trace).unwrap();
+    // The reading lies far out in a tail. Six million paths, integrated in closed form, give this to 0.01.
+    assert_near(evaluation.log_likelihood, -10.10, 0.03);
+    assert!(evaluation.error < 0.03);
+}
+
+#[test]
+fn threads_change_nothing() {
+    let folder = Folder::new();
+    folder.write("a.csv", "time,thermometer\n20,64\n");
+    let run =
+        |jobs| folder.output(&format!("run solar.vss a.csv --tolerance 0.1 --format json --jobs {jobs}"));
+    assert_eq!(run(1), run(3));
+}
+
+#[test]
+fn sums_over_vars_are_computed() {
+    let model = model(
+        "var x ~ normal(4, 1) rate -x / 2 observe y ~ normal(x, 1)
+         sensor mixed = 3 + integral(x) / duration(true) - 2 * final(x)
+         sensor falls = count(x < 1.5) sensor low = final(x < 1.5)",
+    );
+    let (trace, decay) = (trace(&model, &[(2.0, None, 2.0)]), (-1f64).exp());
+    let variance = 1.0 / (1.0 + decay * decay);
+    let (mean, sd) = (variance * (4.0 + 2.0 * decay), variance.sqrt());
+    let readings = analyst(&model).sense(&trace).unwrap().readings;
+    assert!(readings.iter().all(|reading| reading.computed));
+    assert_near(readings[0].mean, 3.0 + (1.0 - 3.0 * decay) * mean, 1e-3);
+    assert_near(readings[0].sd, (3.0 * decay - 1.0) * sd, 1e-3);
+    let [at_start, at_end] = [1.0, decay].map(|factor| normal_cdf((1.5 / factor - mean) / sd));
+    assert_near(readings[1].mean, at_end - at_start, 3e-3);
+    assert_eq!(readings[1].interval, (0.0, 1.0));
+    assert_near(readings[2].mean, at_end, 3e-3);
+    // In a prediction, they count from the end of the log.
+    let future = analyst(&model).predict(&trace, 4.0, None).unwrap().readings;
+    assert_near(future[0].mean, 3.0 + decay * (1.0 - 3.0 * decay) * mean, 1e-3);
+}
+
+#[test]
+fn a_reward_may_have_any_rate() {
+    let model = model(
+        "place up = 1, down var heat = 0 rate up - heat var wear = 1 rate -wear * wear sensor worn = final(wear)
+         transition a: up -> down after exponential(rate: 1)
+         transition b: down -> up after exponential(rate: 1)",
+    );
+    assert_eq!(model.class(), Class::Silent);
+    let timeline = analyst(&model).smooth(&trace(&model, &[(1.0, None, 0.0)]), None).unwrap();
+    assert_near(timeline.vars(0)[0].mean, 0.5 * (1.0 - (-2f64).exp()), 1e-3);
+    assert_near(timeline.vars(0)[1].mean, 0.5, 1e-4);
+}
+
+#[test]
+fn a_stiff_var_is_where_it_would_settle() {
+    let log_likelihood = |fast: &str| {
+        let model = model(&format!(
+            "place on = 1, off var slow ~ normal(5, 1) rate 2 * on - 0.3 * fast {fast}
+             transition stop: on -> off after normal(3, 0.7) observe y ~ normal(fast + slow, 0.3)"
+        ));
+        analyst(&model)
+            .evaluate(&trace(&model, &[(2.0, None, 11.0), (4.0, None, 6.3)]))
+            .unwrap()
+            .log_likelihood
+    };
+    let stiff = log_likelihood("var fast = 0 rate 1e6 * (slow * on - fast)");
+    assert_near(stiff, log_likelihood("let fast = slow * on"), 4e-3);
+}
+
+#[test]
+fn the_closest_path_need_not_be_the_likeliest() {
+    let model = model(
+        "place whole = 1, sound, cracked var x = 10 rate -cracked observe y ~ normal(x, 1)
+         transition knock: whole -> { cracked: 0.01, sound: else } after fixed(1)",
+    );
+    let trace = trace(&model, &[(3.0, None, 8.5)]);
+    let (likeliest, closest) = (analyst(&model).decode(&trace, 1), analyst(&model).decode_closest(&trace, 2));
+    let deviation = |path: &vss::analysis::Path| path.course.deviation.unwrap();
+    assert_near(deviation(&likeliest.unwrap().paths[0]), 1.5, 1e-9);
+    let deviations: Vec<f64> = closest.unwrap().paths.iter().map(deviation).collect();
+    assert_near(deviations[0], 0.5, 1e-9);
+    assert_near(deviations[1], 1.5, 1e-9);
 }
 
 #[test]
@@ -266,7 +377,12 @@ fn trouble_is_named_with_its_var_time_and_marking() {
     for (text, start) in [
         ("var x = 1 rate x * x", "`x` or its rate grows without bound at time 1, with the marking `on`"),
         ("var z = 1 rate -1 var x = 0 rate sqrt(z)", "the rate of `x` is not a number at time 1"),
-        ("var x = 1 rate 1e9 * (sin(now) - x)", "`x` is too stiff"),
+        ("var x = 1 rate 1e6 * cos(1e6 * now)", "`x` swings too fast"),
+        (
+            "var x = 0 rate on transition a: on -> off after exponential(rate: 1e5)
+          transition b: off -> on after exponential(rate: 1e5)",
+            "some ",
+        ),
         (&format!("var x ~ normal(0, 0.1) {chatter}"), "the conditions on `x` switch endlessly at time"),
     ] {
         let message = failure(text).to_string();

@@ -52,7 +52,8 @@ impl Analyst<'_> {
         }
         let mut engine = self.borrow_engine(false)?;
         let finenesses = job.first_finenesses();
-        let mut forward = job.begin(&mut *engine, finenesses[finenesses.len() / 2])?;
+        let fineness = finenesses[if job.method == Method::Hybrid { 0 } else { finenesses.len() / 2 }];
+        let mut forward = job.begin(&mut *engine, fineness)?;
         forward.shares = Some(Vec::new());
         let mut prober = Prober {
             net,

@@ -161,7 +161,7 @@ impl Analyst<'_> {
         let mut engine = self.borrow_engine(false)?;
         let searched = coarser.unwrap_or(finest).fineness;
         let mut sequences = search(&job, &mut *engine, searched, top + RESERVE)?.rest;
-        if let Some(coarser) = coarser {
+        if let Some(coarser) = coarser.filter(|coarser| finest.remainder(coarser) > 0.0) {
             weigh(&job, &mut *engine, coarser.fineness, &mut sequences)?;
         }
         let coarse: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability).collect();

@@ -138,6 +138,16 @@ fn is_whole(expr: &Expr) -> bool {
     }
 }
 
+/// The constant of a linear formula, and the factor of each measure.
+pub fn terms(formula: &Expr) -> Option<(f64, Vec<(usize, f64)>)> {
+    let affine = Affine::of(formula, &|_| true)?;
+    let term = |&(leaf, factor): &(Leaf, f64)| match leaf {
+        Leaf::Measure(measure) => Some((measure, factor)),
+        _ => None,
+    };
+    Some((affine.rest.as_number()?, affine.terms.iter().map(term).collect::<Option<_>>()?))
+}
+
 impl Form {
     pub fn new(sensor: &Sensor, model: &Model, first: usize, gauges: &[Gauge]) -> Form {
         let formula = model.bind(&sensor.formula).substitute(&|leaf| match leaf {
@@ -147,14 +157,9 @@ impl Form {
             },
             _ => None,
         });
-        let linear =
-            Affine::of(&formula, &|_| true).filter(|_| gauges.iter().all(Gauge::is_sum)).and_then(|affine| {
-                let term = |&(leaf, factor): &(Leaf, f64)| match leaf {
-                    Leaf::Measure(measure) => Some((first + measure, factor)),
-                    _ => None,
-                };
-                Some((affine.rest.as_number()?, affine.terms.iter().map(term).collect::<Option<Vec<_>>>()?))
-            });
+        let linear = terms(&formula).filter(|_| gauges.iter().all(Gauge::is_sum)).map(|(constant, terms)| {
+            (constant, terms.into_iter().map(|(at, factor)| (first + at, factor)).collect::<Vec<_>>())
+        });
         let is_count = linear.as_ref().is_some_and(|(constant, terms)| {
             let is_whole_term = |&(gauge, factor): &(usize, f64)| {
                 gauges[gauge - first].is_whole() && is_whole(&Expr::Number(factor))

@@ -7,6 +7,7 @@
 mod bell;
 mod counts;
 mod gauge;
+mod meters;
 mod paths;
 mod reading;
 mod sums;
@@ -22,6 +23,7 @@ use crate::trace::Trace;
 use bell::Bell;
 use counts::{Counts, Histogram};
 use gauge::{Form, Gauge};
+use meters::Meter;
 use paths::Sampler;
 pub use reading::Reading;
 use sums::Sums;
@@ -42,7 +44,8 @@ impl Analyst<'_> {
         }
         let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
         job.launch.firings = Firings::Sampled;
-        let panel = Panel::new(self.model, 0.0, trace.rows.times().last().copied().unwrap_or(0.0));
+        let panel = Panel::new(self.model, 0.0, trace.rows.times().last().copied().unwrap_or(0.0))
+            .with_meters(&mut job);
         let first =
             if panel.gauges.iter().all(Gauge::is_final) { trace.rows.len().saturating_sub(1) } else { 0 };
         let attempt = |engine: &mut dyn Engine, fineness| {
@@ -69,10 +72,12 @@ pub struct Panel<'m> {
     /// The measures of all sensors, one sensor after the other.
     gauges: Vec<Gauge>,
     forms: Vec<Form>,
+    meters: Vec<Meter>,
 }
 
 /// Reads the sensors on one walk.
 pub struct Reader<'a> {
+    meters: &'a [Meter],
     tariff: Tariff<'a>,
     /// For each sensor.
     tallies: Vec<Tally<'a>>,
@@ -87,6 +92,8 @@ struct Tally<'a> {
     is_smooth: bool,
     /// Whether its variance has to come from the sampled paths.
     is_blurred: bool,
+    /// Its mean and variance, once a meter has told them.
+    metered: Option<[f64; 2]>,
 }
 
 /// For each sensor, what a walk found of its distribution.
@@ -107,12 +114,12 @@ impl<'m> Panel<'m> {
             gauges.extend(sensor.measures.iter().map(|measure| Gauge::new(measure, model, end - start)));
             forms.push(Form::new(sensor, model, first, &gauges[first..]));
         }
-        Panel { model, span: (start, end), gauges, forms }
+        Panel { model, span: (start, end), gauges, forms, meters: Vec::new() }
     }
 
     /// Whether any sensor depends on what happened before the span.
     pub fn needs_past(&self) -> bool {
-        self.gauges.iter().any(Gauge::needs_past)
+        self.unmetered_gauges().any(Gauge::needs_past)
     }
 
     pub fn reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Reader<'a> {
@@ -121,6 +128,13 @@ impl<'m> Panel<'m> {
         let (work, is_long) = (forward.score().work, forward.score().work > LITTLE_WORK);
         let budget = if is_long { 3 * work.max(100_000_000) as usize } else { usize::MAX };
         let samples = is_long || self.forms.iter().any(|form| !form.is_countable);
+        // Only the finest draft's paths are reported, and meters need none for their moments.
+        let is_coarse = Some(&forward.launch().grid.fineness) < job.first_finenesses().last();
+        let is_computed = |(sensor, form): (usize, &Form)| {
+            form.is_countable || form.linear.is_none() || self.meter_of(sensor).is_some()
+        };
+        let samples = samples
+            && !(job.method == Method::Hybrid && is_coarse && self.forms.iter().enumerate().all(is_computed));
         self.reader_with(job, budget, samples.then(|| Sampler::new(self, job, forward)))
     }
 
@@ -135,14 +149,15 @@ impl<'m> Panel<'m> {
 
     fn reader_with<'a>(&'a self, job: &'a Job, budget: usize, sampler: Option<Sampler<'a>>) -> Reader<'a> {
         let tally = |(sensor, form): (usize, &'a Form)| Tally {
-            sums: Sums::new(sensor, form),
+            sums: Sums::new(sensor, form).filter(|_| self.meter_of(sensor).is_none()),
+            metered: None,
             counts: form.is_countable.then(|| Counts::new(sensor, form, &self.gauges, budget)),
             is_smooth: !form.is_countable,
             // Sums see only each node's mean time, and a hybrid node's time varies a great deal.
             is_blurred: job.method == Method::Hybrid && form.linear.is_some() && !form.is_countable,
         };
         let tallies = self.forms.iter().enumerate().map(tally).collect();
-        Reader { tariff: Tariff::new(self, job), tallies, sampler }
+        Reader { meters: &self.meters, tariff: Tariff::new(self, job), tallies, sampler }
     }
 
     /// The estimate's numbers must end with those of the [reader](Reader::finish).
@@ -166,6 +181,10 @@ impl<'m> Panel<'m> {
 
 impl Reader<'_> {
     pub fn visit(&mut self, view: &View) -> Result<(), Failure> {
+        let readings = view.lattice.trail.iter().filter(|_| view.is_latest).flat_map(|trail| &trail.meters);
+        for (meter, reading) in self.meters.iter().zip(readings) {
+            self.tallies[meter.sensor].metered = Some([meter.constant + reading.mean, reading.sd.powi(2)]);
+        }
         self.tariff.prepare(view);
         for tally in &mut self.tallies {
             tally.sums.iter_mut().for_each(|sums| sums.visit(view, &self.tariff));
@@ -196,7 +215,10 @@ impl Tally<'_> {
         }
         let bell = || cumulants.filter(|_| self.is_smooth).and_then(Bell::new).map(Shape::Bell);
         let counted = self.counts.map(|counts| Shape::Counted(counts.finish()));
-        (numbers, counted.or(samples.map(Shape::Sampled)).or_else(bell).unwrap_or(Shape::Unknown))
+        (
+            self.metered.unwrap_or(numbers),
+            counted.or(samples.map(Shape::Sampled)).or_else(bell).unwrap_or(Shape::Unknown),
+        )
     }
 }
 

@@ -47,6 +47,8 @@ struct Path {
     /// The time from which its gauges are up to date.
     counted_from: f64,
     values: Vec<f64>,
+    /// The value of each meter.
+    sums: Vec<f64>,
     /// Last first, and only if it has to be replayed.
     moves: Vec<(f64, MoveId)>,
     /// Where in its node it is, if nodes are not points.
@@ -57,7 +59,7 @@ struct Path {
 
 impl<'a> Sampler<'a> {
     pub fn new(panel: &'a Panel, job: &'a Job, forward: &Forward) -> Sampler<'a> {
-        let replays = panel.gauges.iter().any(|gauge| matches!(gauge, Gauge::Replayed));
+        let replays = panel.unmetered_gauges().any(|gauge| matches!(gauge, Gauge::Replayed));
         let cells = if job.method.has_grid() { panel.span.1 / forward.launch().grid.cell() } else { 0.0 };
         let steps = (job.rows.len() as f64 + cells).max(forward.score().work as f64 / 2000.0)
             * if replays { 10.0 } else { 1.0 }
@@ -92,7 +94,8 @@ impl<'a> Sampler<'a> {
                     let (time, vars) = trail.locate(node, &path.thread);
                     path.horizon = time.max(view.since).min(path.horizon);
                     path.pins.extend(self.replays.then(|| (path.horizon, path.moves.len(), vars.collect())));
-                    trail.follow(&mut path.thread, position, link.from as usize, &mut self.random);
+                    let ends = [link.from as usize, node];
+                    trail.follow(&mut path.thread, position, ends, &mut path.sums, &mut self.random);
                 } else if reached.ticks > 0 || link.label.moved().is_some() {
                     path.horizon = arrival(reached, path.horizon, &mut self.random);
                 } else {
@@ -118,13 +121,16 @@ impl<'a> Sampler<'a> {
 
     /// The values of each sensor.
     pub fn finish(self) -> Vec<Vec<f64>> {
-        let values = |form: &super::Form| {
-            let value = |path: &Path| {
-                form.formula.eval(&Scope { measures: &path.values[form.gauges.clone()], ..Scope::default() })
+        let values = |(sensor, form): (usize, &super::Form)| {
+            let value = |path: &Path| match self.panel.meter_of(sensor) {
+                Some(meter) => self.panel.meters[meter].tidy(path.sums[meter]),
+                None => form
+                    .formula
+                    .eval(&Scope { measures: &path.values[form.gauges.clone()], ..Scope::default() }),
             };
             self.paths.iter().map(value).collect()
         };
-        self.panel.forms.iter().map(values).collect()
+        self.panel.forms.iter().enumerate().map(values).collect()
     }
 
     /// Spreads the paths over the last proxels as evenly as their probabilities allow.
@@ -133,16 +139,23 @@ impl<'a> Sampler<'a> {
         for (exit, node) in view.lattice.exits().enumerate() {
             due += view.lattice.belief[exit] * self.count as f64;
             for _ in self.paths.len()..due as usize {
-                let values = tariff.at_end(view.catalog.marking(view.lattice.nodes()[node].state));
-                let thread =
-                    view.lattice.trail.as_ref().map(|trail| trail.last_thread(node, self.paths.len()));
+                let marking = view.catalog.marking(view.lattice.nodes()[node].state);
+                let (values, mut thread, mut sums) = (tariff.at_end(marking), Thread::default(), Vec::new());
+                if let Some(trail) = &view.lattice.trail {
+                    thread = trail.last_thread(node, self.paths.len());
+                    let vars: Vec<f64> = trail.locate(node, &thread).1.collect();
+                    let inputs = view.row.map_or(view.inputs, |row| self.job.rows.get(row).inputs);
+                    let state = Scope { marking, vars: &vars, inputs, now: end, ..Scope::default() };
+                    sums.extend(self.panel.meters.iter().map(|meter| meter.at_end(&state)));
+                }
                 self.paths.push(Path {
                     node: exit as u32,
                     horizon: end,
                     counted_from: end,
                     values,
                     moves: Vec::new(),
-                    thread: thread.unwrap_or_default(),
+                    thread,
+                    sums,
                     pins: Vec::new(),
                 });
             }

@@ -38,7 +38,7 @@ impl Reading {
             Shape::Sampled(samples) => Reading::of_samples(samples, form),
             Shape::Unknown => unreachable!("a walk that leaves a shape unknown is made again with paths"),
         };
-        if form.linear.is_some() {
+        if !estimate.numbers[at].is_nan() {
             reading.correct(estimate.numbers[at], estimate.numbers[at + 1].max(0.0).sqrt());
             reading.error = estimate.errors[at];
         }

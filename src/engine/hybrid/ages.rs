@@ -11,7 +11,11 @@ impl Trail {
         let (from, to) = (lattice.links()[link].from as usize, lattice.targets()[link] as usize);
         affine_moments(&self.joints[link], |places| {
             let (here, there) = places.split_at(self.frames[to].rank());
-            age(self.frames[to].at(NOW, here), self.frames[from].at(self.vars.end + lane, there), is_paused)
+            age(
+                self.frames[to].at(NOW, here),
+                self.frames[from].at(self.first_clock + lane, there),
+                is_paused,
+            )
         })
     }
 
@@ -19,7 +23,7 @@ impl Trail {
     pub fn age_at(&self, node: usize, lane: usize, is_paused: bool) -> Moments {
         let frame = &self.frames[node];
         affine_moments(&self.places[node], |place| {
-            age(frame.at(NOW, place), frame.at(self.vars.end + lane, place), is_paused)
+            age(frame.at(NOW, place), frame.at(self.first_clock + lane, place), is_paused)
         })
     }
 }

@@ -1,10 +1,9 @@
 //! Standing in for a law on a line by a row of overlapping normal teeth.
 //!
 //! Teeth with hard borders would add up to a rippled density, and a sharp measurement would see the
-//! ripple. So each bit of mass is shared among three neighbours by quadratic B-splines.
+//! ripple. So each bit of mass is shared among neighbours, such that each tooth is nearly normal.
 
-use crate::law::{ln_normal_mass, normal_density};
-use smallvec::{SmallVec, smallvec};
+use crate::law::ln_normal_mass;
 
 /// The places and weights of three-point Gauss-Legendre quadrature on a slab of length 1.
 pub const LEGENDRE: [(f64, f64); 3] =
@@ -30,82 +29,144 @@ pub struct Tooth {
 #[derive(Clone, Copy, Debug)]
 pub struct Edges(pub [bool; 2]);
 
-#[derive(Clone, Debug)]
-pub struct Comb {
-    slabs: usize,
-    /// The sums are taken about this point, so that a narrow tooth far from zero keeps its variance.
-    origin: f64,
-    /// For each tooth: its mass, and its first and second moment.
-    sums: SmallVec<[[f64; 3]; 16]>,
+/// A bit of a law's mass.
+#[derive(Clone, Copy, Debug)]
+pub struct Bit {
+    /// How far along the comb it lies, from 0 to 1.
+    pub along: f64,
+    pub x: f64,
+    pub mass: f64,
 }
 
+/// A tooth's mass, and its first and second moment. For precision, `x` should be measured from near the law.
+pub type Sums = [f64; 3];
+
+/// How each of a law's bits is shared among teeth.
+#[derive(Clone, Debug)]
+pub struct Comb {
+    teeth: usize,
+    /// For each bit: the first tooth that has a part of it, and the parts.
+    parts: Vec<(usize, Band)>,
+}
+
+/// A bit is shared among this many neighbours at most.
+const BAND: usize = 6;
+type Band = [f64; BAND];
+
+/// With few teeth, these cut the error fivefold. More would gain little.
+const IMPROVEMENTS: usize = 7;
+
 impl Comb {
-    /// A comb over this many slabs has two teeth more; over none, it has one tooth.
-    pub fn new(slabs: usize, origin: f64) -> Comb {
-        Comb { slabs, origin, sums: smallvec![[0.0; 3]; if slabs == 0 { 1 } else { slabs + 2 }] }
+    /// Begins with B-splines, and then makes the teeth more nearly normal.
+    pub fn fit(bits: &[Bit], teeth: usize) -> Comb {
+        // The ripple is 1.4% at degree 2, and five times less with each degree more. But teeth get wider
+        // too, so only a fine comb gains from a high degree.
+        let degree = [2, 9, 18, 28].iter().filter(|&&least| teeth >= least).count();
+        let slabs = teeth - degree;
+        let part = |bit: &Bit| {
+            let position = bit.along * slabs as f64;
+            let slab = (position as usize).min(slabs - 1);
+            let (margin, mut band) =
+                (slab.min((BAND - degree - 1) / 2), spline(position - slab as f64, degree));
+            band.rotate_right(margin);
+            (slab - margin, band)
+        };
+        let mut comb = Comb { teeth, parts: bits.iter().map(part).collect() };
+        (0..if teeth > 1 { IMPROVEMENTS } else { 0 }).for_each(|_| comb.improve(bits));
+        comb
     }
 
     /// The part of a standard normal law between two bounds. It is followed down to where its density
-    /// has fallen as far as the whole law's has at `reach`, with up to `density` slabs to a unit.
+    /// has fallen as far as the whole law's has at `reach`, with about `density` teeth to a unit.
     pub fn of_normal([low, high]: [f64; 2], reach: f64, density: f64) -> impl Iterator<Item = Tooth> {
         let peak = 0f64.max(low).min(high);
         let limit = peak.hypot(reach);
         let (from, to) = (low.max(-limit), high.min(limit));
         let folds = (to - from) * (1.0 + 0.25 * peak.abs());
         let edges = Edges([from, to].map(|end| end * end < peak * peak + 6.0));
-        let mut comb = Comb::new((density * (folds + 2.5 * edges.count())).ceil() as usize, peak);
-        let steps = comb.slabs.max(folds.ceil() as usize).max(2);
-        for step in 0..steps {
-            for (place, weight) in LEGENDRE {
-                let share = (step as f64 + place) / steps as f64;
-                let (length, slope) = edges.grade(share);
-                let t = from + length * (to - from);
-                comb.add(
-                    share,
-                    t,
-                    weight * slope * normal_density(((t - peak) * (t + peak)).max(0.0).sqrt()),
-                );
+        let teeth = (density * (folds + 3.3 * edges.count())).floor().max(1.0) as usize;
+        let bit = |(along, weight): (f64, f64)| {
+            let (length, slope) = edges.grade(along);
+            let x = from + length * (to - from) - peak;
+            Bit { along, x, mass: weight * slope * (-0.5 * x * (x + 2.0 * peak)).exp() }
+        };
+        let bits: Vec<Bit> = legendre(teeth.max(folds.ceil() as usize).max(2)).map(bit).collect();
+        let ln_scale = ln_normal_mass(low, high) - bits.iter().map(|bit| bit.mass).sum::<f64>().ln();
+        Comb::teeth(&bits, teeth, peak, ln_scale)
+    }
+
+    /// Up to this many teeth, moved by `origin` and scaled by `exp(ln_scale)`.
+    pub fn teeth(
+        bits: &[Bit],
+        teeth: usize,
+        origin: f64,
+        ln_scale: f64,
+    ) -> impl Iterator<Item = Tooth> + use<> {
+        let sums = Comb::fit(bits, teeth).sums(bits);
+        sums.into_iter().filter_map(move |sums| Tooth::new(sums, origin, ln_scale))
+    }
+
+    /// The bits may be of another law than the comb was fitted to, if they lie at the same places along it.
+    pub fn sums(&self, bits: &[Bit]) -> Vec<Sums> {
+        let mut sums = vec![[0.0; 3]; self.teeth + BAND];
+        for (bit, (first, band)) in bits.iter().zip(&self.parts) {
+            let moments = [bit.mass, bit.mass * bit.x, bit.mass * bit.x * bit.x];
+            for (sums, part) in sums[*first..][..BAND].iter_mut().zip(band) {
+                *sums = [0, 1, 2].map(|power| sums[power] + part * moments[power]);
             }
         }
-        let ln_scale = ln_normal_mass(low, high) - comb.mass().ln();
-        comb.teeth(ln_scale)
+        sums.truncate(self.teeth);
+        sums
     }
 
-    /// Adds mass at `x`, which lies at this share of the way along the comb.
-    #[inline]
-    pub fn add(&mut self, share: f64, x: f64, mass: f64) {
-        let x = x - self.origin;
-        let add = |sums: &mut [f64; 3], mass: f64| {
-            *sums = [sums[0] + mass, sums[1] + mass * x, sums[2] + mass * x * x]
-        };
-        if self.slabs == 0 {
-            return add(&mut self.sums[0], mass);
+    /// A step of expectation-maximisation: each bit goes to the teeth in proportion to their densities there.
+    fn improve(&mut self, bits: &[Bit]) {
+        let mut bells = vec![[0.0; 3]; self.teeth + BAND];
+        for (bell, [mass, first, second]) in bells.iter_mut().zip(self.sums(bits)) {
+            let precision = (second / mass - (first / mass).powi(2)).recip();
+            if precision.is_normal() && precision > 0.0 {
+                *bell = [mass * precision.sqrt(), first / mass, precision];
+            }
         }
-        let position = share * self.slabs as f64;
-        let slab = (position as usize).min(self.slabs - 1);
-        let within = position - slab as f64;
-        let (left, right) = (0.5 * (1.0 - within).powi(2), 0.5 * within * within);
-        let parts = self.sums[slab..slab + 3].iter_mut().zip([left, 1.0 - left - right, right]);
-        parts.for_each(|(sums, part)| add(sums, part * mass));
+        for (bit, (first, band)) in bits.iter().zip(&mut self.parts) {
+            let bells = &bells[*first..][..BAND];
+            let densities: Band = std::array::from_fn(|tooth| {
+                let [height, mean, precision] = bells[tooth];
+                height * bell_curve(precision * (bit.x - mean).powi(2))
+            });
+            let scale = densities.iter().sum::<f64>().recip();
+            if scale.is_normal() {
+                *band = densities.map(|density| scale * density);
+            }
+        }
     }
+}
 
-    /// For each tooth: its mass, and its first and second moment about the origin.
-    pub fn sums(&self) -> &[[f64; 3]] {
-        &self.sums
-    }
+/// The places from 0 to 1, and the weights, of Gauss-Legendre quadrature over this many equal steps.
+pub fn legendre(steps: usize) -> impl Iterator<Item = (f64, f64)> {
+    (0..steps)
+        .flat_map(move |step| LEGENDRE.map(|(place, weight)| ((step as f64 + place) / steps as f64, weight)))
+}
 
-    pub fn mass(&self) -> f64 {
-        self.sums.iter().map(|sums| sums[0]).sum()
-    }
+/// Nearly `exp(-square / 2)`, in a few multiplications.
+#[inline]
+fn bell_curve(square: f64) -> f64 {
+    (1.0 - square.min(200.0) / 1024.0).powi(512)
+}
 
-    /// The teeth that have mass, each scaled by `exp(ln_scale)`.
-    pub fn teeth(self, ln_scale: f64) -> impl Iterator<Item = Tooth> {
-        self.sums.into_iter().filter(|sums| sums[0] > 0.0).map(move |[mass, first, second]| {
-            let mean = first / mass;
-            let sd = (second / mass - mean * mean).max(0.0).sqrt();
-            Tooth { ln_mass: mass.ln() + ln_scale, mean: self.origin + mean, sd }
-        })
+/// The B-splines of a degree that are not zero at this place within a slab.
+#[inline]
+fn spline(within: f64, degree: usize) -> Band {
+    let mut values = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+    for degree in 1..=degree {
+        let (scale, mut before) = (1.0 / degree as f64, 0.0);
+        for (index, value) in values[..=degree].iter_mut().enumerate() {
+            let rise = scale * (within + (degree - index) as f64);
+            let fall = scale * (index as f64 + 1.0 - within);
+            (before, *value) = (*value, rise * before + fall * *value);
+        }
     }
+    values
 }
 
 impl Edges {
@@ -127,6 +188,12 @@ impl Edges {
 }
 
 impl Tooth {
+    fn new([mass, first, second]: Sums, origin: f64, ln_scale: f64) -> Option<Tooth> {
+        let mean = first / mass;
+        let sd = (second / mass - mean * mean).max(0.0).sqrt();
+        (mass > 0.0).then(|| Tooth { ln_mass: mass.ln() + ln_scale, mean: origin + mean, sd })
+    }
+
     /// A standard normal law times a function that varies gently over it, given as its logarithm.
     pub fn tilted(ln_factor: impl Fn(f64) -> f64) -> Option<Tooth> {
         let values = HERMITE.map(|(t, _)| ln_factor(t));
@@ -143,11 +210,10 @@ impl Tooth {
                 return Some(Tooth { ln_mass, mean, sd: variance.sqrt() });
             }
         }
-        let mut comb = Comb::new(0, 0.0);
-        HERMITE
-            .iter()
-            .zip(values)
-            .for_each(|(&(t, weight), value)| comb.add(0.0, t, weight * (value - top).exp()));
-        comb.teeth(top).next()
+        let sums = HERMITE.iter().zip(values).fold([0.0; 3], |sums, (&(t, weight), value)| {
+            let mass = weight * (value - top).exp();
+            [sums[0] + mass, sums[1] + mass * t, sums[2] + mass * t * t]
+        });
+        Tooth::new(sums, 0.0, top)
     }
 }

@@ -83,10 +83,21 @@ impl Trail {
     }
 
     /// Takes a path back along a link, which is given by its position among all the lattice's links.
-    pub fn follow(&self, thread: &mut Thread, link: usize, source: usize, random: &mut Random) {
+    /// Adds to `sums` what the meters gain on the way.
+    pub fn follow(
+        &self,
+        thread: &mut Thread,
+        link: usize,
+        [source, target]: [usize; 2],
+        sums: &mut [f64],
+        random: &mut Random,
+    ) {
         let (joint, known) = (&self.joints[link], thread.0.len());
         let both =
             draw(joint, |axis| thread.0.get(axis).copied().unwrap_or_else(|| random.sample(StandardNormal)));
+        for (sum, row) in sums.iter_mut().zip(self.vars.end..) {
+            *sum += self.frames[target].at(row, &both[..known]) - self.frames[source].at(row, &both[known..]);
+        }
         let place = &self.places[source];
         let scores = place.solve(|axis| both[known + axis] - place.mean()[axis]);
         thread.0 = Slopes::from_elem(0.0, place.rows());

@@ -94,14 +94,20 @@ impl Work<'_> {
             )
     }
 
-    /// Fires immediates until none is enabled.
-    fn settle(&mut self, piece: Piece, voice: Voice) -> Outcome {
+    /// Fires immediates until none is enabled. The ways round a loop with choices are too many to list, so
+    /// between rows each lap is left for the next round, after the pieces have been merged.
+    pub fn settle(&mut self, piece: Piece, voice: Voice) -> Outcome {
         let (mut open, mut tangible): (Pieces, Pieces) = (smallvec![piece], Pieces::new());
         let ln_floor = open[0].ln_weight + 2.0 * self.grain.ln_negligible;
         for count in 0.. {
-            let Some(piece) = open.pop() else { break };
+            let Some(mut piece) = open.pop() else { break };
             let rivals = self.ready_immediates(&piece);
-            if rivals.is_empty() {
+            let has_fired = |id: &TransitionId| piece.firings.iter().any(|firing| firing.transition == *id);
+            let is_branching = open.len() + tangible.len() > 2;
+            if self.may_defer && is_branching && !piece.has_emitted() && rivals.iter().any(has_fired) {
+                tangible.push(piece);
+            } else if rivals.is_empty() {
+                self.count_entries(&mut piece);
                 tangible.extend((!matches!(voice, Voice::Row(_)) || piece.has_emitted()).then_some(piece));
             } else if count > MOST_IMMEDIATES || piece.firings.len() > MOST_IMMEDIATES / 10 {
                 let name = &self.plant.net.transitions[rivals[0]].name;
@@ -119,7 +125,7 @@ impl Work<'_> {
         Ok(tangible)
     }
 
-    fn ready_immediates(&mut self, piece: &Piece) -> SmallVec<[TransitionId; 4]> {
+    pub fn ready_immediates(&mut self, piece: &Piece) -> SmallVec<[TransitionId; 4]> {
         let (mut ready, mut highest) = (SmallVec::new(), i32::MIN);
         for &(id, priority) in &piece.site.immediates {
             if priority >= highest && self.is_enabled(piece, id) {
@@ -240,8 +246,9 @@ impl Work<'_> {
         {
             marking[place] = marking[place].saturating_add(count);
         }
-        let before = std::mem::replace(&mut piece.site, self.sites.get(plant, &marking));
+        let before = std::mem::replace(&mut piece.site, self.sites.lock().get(plant, &marking));
         piece.firings.push(firing);
+        self.count_firing(&mut piece, firing);
         for timer in (0..plant.timers.len())
             .filter(|&timer| transition.resets.contains(&plant.timers[timer].transition))
         {

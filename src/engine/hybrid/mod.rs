@@ -5,7 +5,8 @@
 //! that can happen next: [`race`] orders the stops that are sure to come, [`window`] spreads a random
 //! firing over a [comb](comb) of times, [`travel`] follows the flow, and [`instant`] fires. Then
 //! [`pool`] merges what has come to lie close together into the next nodes. At the row, [`reading`]
-//! weighs each piece by the measurements and moves it towards them.
+//! weighs each piece by the measurements and moves it towards them. If the way there takes many [`rounds`],
+//! a [`scout`] first finds out which pieces matter.
 //!
 //! Nothing is sampled. All errors fall as the [grain](grain) gets finer.
 
@@ -14,46 +15,60 @@ mod blob;
 mod comb;
 mod grain;
 mod hindsight;
+mod influence;
 mod instant;
+mod meter;
+mod partition;
 mod piece;
 mod plant;
 mod pool;
 mod profile;
 mod race;
 mod reading;
+mod rounds;
 mod row;
+mod scout;
 mod sigma;
 mod start;
 mod timer;
 mod trail;
 mod travel;
 mod wait;
+mod warm_up;
 mod window;
 mod work;
 
 pub use hindsight::{Hindsight, Thread};
+pub use influence::driving_leaves;
+pub use meter::{Meters, Terms};
 pub use trail::Trail;
 
-use super::{Checkpoint, Engine, Failure, Impossible, Lattice, Launch, Mode, Step};
+use super::{Care, Checkpoint, Engine, Failure, Impossible, Lattice, Launch, Mode, Step, lacks_long_run};
 use crate::diagnostic::quoted_list;
 use crate::flow::situation;
 use crate::ir::{Catalog, Fault, Model};
 use crate::law::ln_add;
 use crate::net::Start;
 use crate::trace::{Opening, Row};
+use foldhash::HashMap;
 use grain::Grain;
 use piece::Piece;
 use plant::Plant;
-use pool::Leaders;
+use pool::Totals;
 use row::Stage;
 use trail::Recorder;
-use work::{Sites, Work};
+use warm_up::Warm;
+use work::{Outcome, Sites, Work};
 
 pub struct Hybrid<'m> {
     plant: Plant<'m>,
     sites: Sites,
     fineness: u32,
+    /// The time at which the meters are read.
+    end: f64,
+    has_future: bool,
     cloud: Cloud,
+    long_run: Option<LongRun>,
 }
 
 /// The state between two rows.
@@ -62,8 +77,16 @@ struct Cloud {
     /// Their true weights sum to 1.
     nodes: Vec<Piece>,
     inputs: Vec<f64>,
-    /// Whether the next row's event opens the trace, and so is not scored.
-    opens: bool,
+    /// How the trace started, if the next row's event opens it and so is not scored.
+    opens: Option<Start>,
+}
+
+/// What has been found of the long run under some inputs.
+struct LongRun {
+    inputs: Vec<f64>,
+    warm: Outcome<Warm>,
+    /// The pieces to start from, for each fineness that was asked for.
+    starts: HashMap<u32, Vec<Piece>>,
 }
 
 /// A piece costs about as much time and memory as this many of another engine's links.
@@ -71,47 +94,94 @@ const LINKS_PER_PIECE: u64 = 10;
 
 impl<'m> Hybrid<'m> {
     pub fn new(model: &'m Model) -> Hybrid<'m> {
-        let sites = Sites::new(model.net().places.len());
-        Hybrid { plant: Plant::new(model), sites, fineness: 1, cloud: Cloud::default() }
+        Hybrid::metering(model, &[])
     }
 
-    fn work<'a>(&'a mut self, mode: Mode, lattice: Option<&'a mut Lattice>) -> Work<'a> {
-        let grain = Grain::new(self.fineness, mode.care);
-        Work::new(
-            &self.plant,
-            &mut self.sites,
-            grain,
-            self.cloud.inputs.clone(),
-            mode.blind,
-            lattice.map(Recorder::new),
-        )
+    fn metering(model: &'m Model, sums: &[Terms]) -> Hybrid<'m> {
+        let (plant, sites) = (Plant::new(model, sums), Sites::new(model.net().places.len()));
+        Hybrid {
+            plant,
+            sites,
+            fineness: 1,
+            end: 0.0,
+            has_future: false,
+            cloud: Cloud::default(),
+            long_run: None,
+        }
+    }
+
+    fn work(&mut self, fineness: u32, care: Care) -> Work<'_> {
+        Work::new(&self.plant, self.sites.shared(), Grain::new(fineness, care), self.cloud.inputs.clone())
+    }
+
+    /// The pieces to begin with, and the start that they stand for.
+    fn first_pieces(&mut self, launch: &Launch) -> Outcome<(Vec<Piece>, Start)> {
+        let markings = self.plant.prepare(&launch.inputs)?;
+        let is_asked = matches!(self.plant.net.initial.start, Some((Start::Steady, _)));
+        match launch.prefers_steady.then(|| self.steady_pieces(&markings)) {
+            Some(Ok(pieces)) => Ok((pieces, Start::Steady)),
+            Some(Err(fault)) if is_asked => Err(fault),
+            None if is_asked => Err(lacks_long_run(self.plant.model, "depends on inputs that change").into()),
+            _ => Ok((self.work(self.fineness, launch.care).fresh(&markings)?, Start::Fresh)),
+        }
+    }
+
+    fn steady_pieces(&mut self, markings: &[(Vec<u32>, f64)]) -> Outcome<Vec<Piece>> {
+        let known = self.long_run.take().filter(|known| known.inputs == self.cloud.inputs);
+        let mut long_run = known.unwrap_or_else(|| {
+            let mut work = self.work(1, Care::USUAL);
+            let warm = work.fresh(markings).and_then(|fresh| work.age(fresh));
+            LongRun { inputs: work.inputs, warm, starts: HashMap::default() }
+        });
+        let pieces = match long_run.starts.get(&self.fineness) {
+            Some(pieces) => Ok(pieces.clone()),
+            None => long_run.warm.clone().and_then(|warm| self.work(self.fineness, Care::USUAL).steady(warm)),
+        };
+        long_run.starts.extend(pieces.iter().map(|pieces| (self.fineness, pieces.clone())));
+        self.long_run = Some(long_run);
+        pieces
     }
 }
 
 impl Engine for Hybrid<'_> {
     fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
-        let markings = self.plant.prepare(&launch.inputs)?;
-        let start = self.plant.net.initial.start.map_or(Start::Fresh, |start| start.0);
-        self.fineness = launch.grid.fineness;
-        self.cloud = Cloud {
-            nodes: Vec::new(),
-            inputs: launch.inputs.clone(),
-            opens: launch.opening == Opening::AtFirstRow,
+        if self.plant.sums != launch.meters.sums {
+            *self = Hybrid::metering(self.plant.model, &launch.meters.sums);
+        }
+        (self.fineness, self.end) = (launch.grid.fineness, launch.meters.end);
+        self.has_future = (1..usize::MAX).contains(&launch.future);
+        self.cloud = Cloud { inputs: launch.inputs.clone(), ..Cloud::default() };
+        let (pieces, start) = self.first_pieces(launch).map_err(|fault| *fault)?;
+        let nodes = {
+            let mut work = Work {
+                is_metered: !self.has_future,
+                recorder: lattice.map(Recorder::new),
+                ..self.work(self.fineness, launch.care)
+            };
+            let begun = work.begin(pieces, start);
+            begun
+                .and_then(|pieces| work.conclude(pieces, launch.meters.end == 0.0))
+                .map_err(|fault| *fault)?
+                .0
         };
-        let mut work = self.work(Mode { care: launch.care, blind: false }, lattice);
-        let pieces = work.begin(&markings, start).map_err(|fault| *fault)?;
-        self.cloud.nodes = work.conclude(pieces).0;
+        (self.cloud.nodes, self.cloud.opens) =
+            (nodes, (launch.opening == Opening::AtFirstRow).then_some(start));
         Ok(start)
     }
 
     fn step(&mut self, row: Row, mode: Mode, lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
-        let (mut nodes, opens) =
-            (std::mem::take(&mut self.cloud.nodes), std::mem::take(&mut self.cloud.opens));
-        let mut work = self.work(mode, lattice);
+        let (mut nodes, opens) = (std::mem::take(&mut self.cloud.nodes), self.cloud.opens.take());
+        let is_end = row.time >= self.end;
+        let mut work = Work {
+            blind: mode.blind,
+            is_metered: mode.blind || !self.has_future,
+            recorder: lattice.map(Recorder::new),
+            ..self.work(self.fineness, mode.care)
+        };
         work.recorder.iter_mut().for_each(|recorder| recorder.open(&mut nodes));
         let endings = work.wait_for(nodes, row).map_err(Failure::Fault)?;
         let (pieces, ln_unscored) = work.read_row(endings, row, opens).map_err(Failure::Fault)?;
-        let (nodes, ln_total) = work.conclude(pieces);
+        let (nodes, ln_total) = work.conclude(pieces, is_end).map_err(Failure::Fault)?;
         if !ln_total.is_finite() {
             return Err(work.passed.take().map_or_else(|| work.impossible(row).into(), Failure::Fault));
         }
@@ -125,6 +195,7 @@ impl Engine for Hybrid<'_> {
             lossless: !work.pruned,
             work: LINKS_PER_PIECE * work.effort,
         };
+        drop(work);
         self.cloud.nodes = nodes;
         self.cloud.inputs.copy_from_slice(row.inputs);
         Ok(step)
@@ -146,13 +217,17 @@ impl Engine for Hybrid<'_> {
 
 impl Work<'_> {
     /// The last nodes of a step, scaled to a weight of 1, and the logarithm of the weight that they had.
-    fn conclude(&mut self, pieces: Vec<Piece>) -> (Vec<Piece>, f64) {
-        let mut nodes = self.merged(pieces, &mut Leaders::default());
+    fn conclude(&mut self, pieces: Vec<Piece>, is_end: bool) -> Outcome<(Vec<Piece>, f64)> {
+        let mut nodes = self.merged(pieces, &mut Totals::default());
         let settled: Vec<Piece> = nodes.iter().map(|node| node.tracked().settled(self.plant)).collect();
         let ln_total = settled.iter().map(|node| node.ln_weight).fold(f64::NEG_INFINITY, ln_add);
         nodes.iter_mut().for_each(|node| node.ln_weight -= ln_total);
-        self.recorder.iter_mut().for_each(|recorder| recorder.close(self.plant, &settled, ln_total));
-        (nodes, ln_total)
+        self.ln_whole = ln_total;
+        let meters = if is_end && self.recorder.is_some() { self.read_meters(&settled)? } else { Vec::new() };
+        if let Some(recorder) = &mut self.recorder {
+            recorder.close(self.plant, &settled, ln_total, meters);
+        }
+        Ok((nodes, ln_total))
     }
 
     fn impossible(&self, row: Row) -> Impossible {
@@ -176,7 +251,7 @@ impl Work<'_> {
         let mut could = Vec::new();
         if let Some((_, piece)) = &self.furthest {
             could.push(format!("a likely path is {}", situation(net, &piece.site.marking, row.time)));
-            let vars = net.vars.iter().zip(&piece.blob.mean()[self.plant.vars()]);
+            let vars = self.plant.model.net().vars.iter().zip(&piece.blob.mean()[self.plant.vars()]);
             could.extend(vars.map(|(var, &mean)| format!("on it, `{}` is about {}", var.name, mean as f32)));
         }
         Impossible { cause, help: help.into(), could, proven: !self.pruned, ..Impossible::default() }

@@ -4,7 +4,7 @@ use super::blob::{Blob, Linear};
 use super::comb::Tooth;
 use super::plant::{NOW, Plant, Site};
 use super::timer::Phase;
-use crate::ir::Firing;
+use crate::ir::{Firing, StateId};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -21,18 +21,30 @@ pub struct Parcel {
     pub phases: SmallVec<[Phase; 8]>,
     /// The system's values after the vars.
     pub switches: SmallVec<[f64; 4]>,
+    /// For each condition that a meter counts, whether it held at the last tangible marking.
+    pub conditions: SmallVec<[bool; 8]>,
     pub blob: Blob,
     pub ln_weight: f64,
+    /// How many times likelier the next row is [expected](super::scout) to make it.
+    pub favour: f64,
     /// The node that it came from, and what has fired since.
     pub parent: usize,
     pub firings: SmallVec<[Firing; 2]>,
 }
+
+/// Only pieces of one kind can be merged: their marking, their phases and the switches that they watch.
+pub type Kind = (StateId, SmallVec<[Phase; 8]>, SmallVec<[u64; 4]>);
 
 pub type Pieces = SmallVec<[Piece; 2]>;
 
 impl Parcel {
     pub fn now(&self) -> f64 {
         self.blob.mean()[NOW]
+    }
+
+    pub fn kind(&self, plant: &Plant) -> Kind {
+        let value = |(index, _): &(usize, _)| self.switches[index - plant.net.vars.len()].to_bits();
+        (self.site.state, self.phases.clone(), self.site.field.switches().iter().map(value).collect())
     }
 
     /// A copy with another blob.
@@ -42,6 +54,7 @@ impl Parcel {
             site,
             phases,
             switches,
+            conditions: SmallVec::from_slice(&self.conditions),
             blob,
             firings: SmallVec::from_slice(&self.firings),
             ..*self
@@ -93,18 +106,21 @@ impl Parcel {
         (0..plant.timers.len()).fold(self, |piece, timer| piece.survived(plant, timer))
     }
 
-    /// A quick and generous guess at the logarithm of its true weight.
+    /// The logarithm of its true weight, as if its clocks' ages were independent, times its favour.
     pub fn ln_importance(&self, plant: &Plant) -> f64 {
         let survivals = plant.timers.iter().zip(&self.phases).filter_map(|(timer, &phase)| {
-            let (hazard, mean) = (timer.hazard(phase)?, self.blob.mean());
-            let age =
-                if let Phase::Running(_) = phase { mean[NOW] - mean[timer.row] } else { mean[timer.row] };
-            (age > hazard.median).then(|| {
-                let sd = timer.age(phase, &self.blob).sd();
-                let younger = |t: f64| hazard.delay.ln_survival(age - t * sd) - 0.5 * t * t;
-                younger(0.0).max(younger(2.5))
-            })
+            Some(timer.hazard(phase)?.ln_mean_survival(&timer.age(phase, &self.blob)))
         });
-        self.ln_weight + survivals.sum::<f64>()
+        self.ln_weight + self.favour.ln() + survivals.sum::<f64>()
+    }
+
+    /// The mean and variance of all that can affect the likelihood. A running clock's start may be vague
+    /// while its age is sharp, or the other way round, so both are there.
+    pub fn shape(&self, plant: &Plant) -> impl Iterator<Item = [f64; 2]> {
+        let rows = plant.steering.iter().map(|&row| [self.blob.mean()[row], self.blob.variance(row)]);
+        rows.chain((plant.vars().end..plant.rows).map(|row| {
+            let variance = self.blob.columns().map(|column| (column[NOW] - column[row]).powi(2)).sum();
+            [self.now() - self.blob.mean()[row], variance]
+        }))
     }
 }

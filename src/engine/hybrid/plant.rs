@@ -1,9 +1,11 @@
 //! The net, prepared for this engine.
 
+use super::influence::{changes, driving_leaves, steering_leaves};
+use super::meter::{Meter, Terms};
 use super::timer::Timer;
 use crate::expr::{Expr, Leaf};
 use crate::flow::{Field, System};
-use crate::ir::{Fault, Model, StateId, steering};
+use crate::ir::{Fault, Model, StateId};
 use crate::net::{Measurement, Net, Timing, Transition, TransitionId};
 
 /// The rows of a blob: the time of its next stop, the present time, the vars, and then the clocks.
@@ -21,8 +23,15 @@ pub struct Plant<'m> {
     /// The clocks that age; they are made when a trace starts, since they may read its inputs.
     pub timers: Vec<Timer>,
     pub rows: usize,
-    /// The rows that can affect the likelihood.
+    /// The rows in which pieces must be told apart: for the likelihood, or because a var bends with them.
     pub steering: Vec<usize>,
+    /// The rows of the vars that only sensors read.
+    pub rewards: Vec<usize>,
+    /// Whether no transition emits.
+    pub is_mute: bool,
+    /// The sums that it was made for, and a meter for each. Their vars come after the model's.
+    pub sums: Vec<Terms>,
+    pub meters: Vec<Meter>,
 }
 
 /// What is known about one marking.
@@ -36,18 +45,41 @@ pub struct Site {
     pub immediates: Vec<(TransitionId, i32)>,
     /// and those with exponential clocks.
     pub memoryless: Vec<TransitionId>,
+    /// Whether nothing can fire again by itself.
+    pub is_dead: bool,
 }
 
 impl<'m> Plant<'m> {
-    pub fn new(model: &'m Model) -> Plant<'m> {
-        let (mut net, mut system) = (model.net().clone(), System::new(model.net()));
+    pub fn new(model: &'m Model, sums: &[Terms]) -> Plant<'m> {
+        let mut net = model.net().clone();
+        let mut meters: Vec<Meter> = sums.iter().map(|terms| Meter::new(terms, &mut net)).collect();
+        let mut system = System::new(&net);
+        meters.iter_mut().for_each(|meter| meter.smooth(&mut system));
         let switches = net.transitions.iter_mut().map(|transition| smooth(transition, &mut system)).collect();
         net.observations.iter_mut().for_each(|observation| smooth_law(observation, &mut system));
         let first_clock = VARS + net.vars.len();
         let rows = first_clock + model.lanes().iter().flatten().max().map_or(0, |lane| lane + 1);
-        let vars = steering_vars(model.net()).into_iter().map(|var| VARS + var);
-        let steering = [NOW].into_iter().chain(vars).chain(first_clock..rows).collect();
-        Plant { model, net, system, switches, timers: Vec::new(), rows, steering }
+        let heeded = steering_leaves(model.net(), []);
+        let rewards =
+            (0..net.vars.len()).filter(|&var| !heeded.contains(&Leaf::Var(var))).map(|var| VARS + var);
+        let is_var = |expr: &Expr| expr.reads(&|leaf| matches!(leaf, Leaf::Var(_)));
+        let changes = (0..model.net().vars.len()).flat_map(|var| changes(model.net(), var));
+        let resolved = steering_leaves(model.net(), changes.filter(|expr| !expr.is_affine(&is_var)));
+        let vars =
+            (0..net.vars.len()).filter(|&var| resolved.contains(&Leaf::Var(var))).map(|var| VARS + var);
+        Plant {
+            steering: [NOW].into_iter().chain(vars).chain(first_clock..rows).collect(),
+            rewards: rewards.collect(),
+            is_mute: net.transitions.iter().flat_map(|it| &it.emissions).all(|it| it.symbol.is_none()),
+            timers: Vec::new(),
+            sums: sums.to_vec(),
+            model,
+            net,
+            system,
+            switches,
+            rows,
+            meters,
+        }
     }
 
     /// Makes the timers for a trace with these inputs, and returns its initial markings with their chances.
@@ -77,13 +109,24 @@ impl<'m> Plant<'m> {
         VARS..VARS + self.net.vars.len()
     }
 
+    pub fn depends_on_time(&self) -> bool {
+        driving_leaves(self.model.net()).contains(&Leaf::Now)
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = &Expr> {
+        self.meters.iter().flat_map(|meter| &meter.entries).map(|entry| &entry.0)
+    }
+
     pub fn site(&self, state: StateId, marking: &[u32]) -> Site {
         let (mut guards, mut immediates, mut memoryless) = (Vec::new(), Vec::new(), Vec::new());
+        let mut is_dead = true;
+        guards.extend(self.conditions().cloned());
         for (id, transition) in self.net.transitions.iter().enumerate() {
             if !transition.has_tokens(marking) {
                 continue;
             }
             guards.push(transition.guard.clone());
+            is_dead &= matches!(transition.timing, Timing::On(_));
             match transition.timing {
                 Timing::Immediate { priority, .. } => immediates.push((id, priority)),
                 Timing::Timed { .. } if self.model.lanes()[id].is_none() => memoryless.push(id),
@@ -92,7 +135,7 @@ impl<'m> Plant<'m> {
         }
         immediates.sort_by_key(|immediate| std::cmp::Reverse(immediate.1));
         let (field, lineage) = (Field::new(&self.system, marking, &guards, &[]), self.model.lineage(marking));
-        Site { state, marking: marking.to_vec(), lineage, field, immediates, memoryless }
+        Site { state, marking: marking.to_vec(), lineage, field, immediates, memoryless, is_dead }
     }
 }
 
@@ -115,24 +158,4 @@ fn smooth(transition: &mut Transition, system: &mut System) -> Vec<usize> {
 
 fn smooth_law(measurement: &mut Measurement, system: &mut System) {
     measurement.law = measurement.law.map(&mut |expr| system.smooth(expr));
-}
-
-/// The vars that something other than a sensor depends on, directly or through other vars.
-fn steering_vars(net: &Net) -> Vec<usize> {
-    let mut found = Vec::new();
-    let mut open: Vec<&Expr> = steering(net).map(|(_, expr)| expr).collect();
-    while let Some(expr) = open.pop() {
-        expr.for_each_leaf(&mut |leaf| match leaf {
-            Leaf::Var(var) if !found.contains(&var) => {
-                found.push(var);
-                let assignments = net.transitions.iter().flat_map(|transition| &transition.assignments);
-                open.extend(
-                    assignments.filter(|set| set.0 == var).map(|set| &set.1).chain(&net.vars[var].rate),
-                );
-            }
-            _ => {}
-        });
-    }
-    found.sort_unstable();
-    found
 }

@@ -1,6 +1,6 @@
 //! A standard normal law times any function, however narrow, skewed or sharp-edged.
 
-use super::comb::{Comb, LEGENDRE, Tooth};
+use super::comb::{Bit, Comb, LEGENDRE, Tooth};
 use super::grain::Grain;
 use crate::law::normal_density;
 use smallvec::SmallVec;
@@ -65,27 +65,28 @@ pub fn profile(
         |pair: &&[(f64, f64)]| pair[0].1.max(pair[1].1) > top - DEPTH && pair[0].1.min(pair[1].1).is_finite();
     let slabs: Vec<[f64; 2]> = knots.windows(2).filter(counts).map(|pair| [pair[0].0, pair[1].0]).collect();
     let (Some(&[first, _]), Some(&[_, last])) = (slabs.first(), slabs.last()) else { return SmallVec::new() };
-    let (mut whole, mut parts) =
-        (Comb::new(0, first), Comb::new((8.0 * grain.density()).ceil() as usize, first));
+    let mut bits = Vec::new();
     for (index, [from, to]) in slabs.iter().enumerate() {
         for (place, weight) in LEGENDRE {
             let t = from + place * (to - from);
-            let mass = weight * (to - from) * (height(t) - top).exp();
             // Knots crowd where the product is sharp, so going by their count gives that part more teeth.
-            let share = 0.5 * ((index as f64 + place) / slabs.len() as f64 + (t - first) / (last - first));
-            whole.add(share, t, mass);
-            parts.add(share, t, mass);
+            let along = 0.5 * ((index as f64 + place) / slabs.len() as f64 + (t - first) / (last - first));
+            bits.push(Bit { along, x: t - first, mass: weight * (to - from) * (height(t) - top).exp() });
         }
     }
-    let ln_scale = top + normal_density(0.0).ln();
-    let single: SmallVec<[Tooth; 8]> = whole.teeth(ln_scale).collect();
+    let teeth = |count| Comb::teeth(&bits, count, first, top + normal_density(0.0).ln()).collect();
+    let single: SmallVec<[Tooth; 8]> = teeth(1);
     let misfit = |tooth: &Tooth| {
         let normal = |t: f64| tooth.ln_mass - tooth.sd.ln() - 0.5 * ((t - tooth.mean) / tooth.sd).powi(2);
         let gaps = knots.iter().map(|&(t, height)| ((height - top).exp() - (normal(t) - top).exp()).abs());
         gaps.fold(0.0, f64::max)
     };
     let is_misshapen = has_edge || single.iter().any(|tooth| misfit(tooth) * grain.fineness > 0.05);
-    if may_split && is_misshapen { parts.teeth(ln_scale).collect() } else { single }
+    if may_split && is_misshapen {
+        teeth(slabs.len().min(2 + (4.0 * grain.fineness) as usize))
+    } else {
+        single
+    }
 }
 
 /// Adds a knot just inside each place where the product drops to zero. Says whether one of them is steep.

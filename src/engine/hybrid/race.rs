@@ -1,7 +1,7 @@
 //! Which of the stops that are sure to come is the first: the row, a `fixed` delay or a crossing.
 
 use super::blob::Linear;
-use super::piece::Piece;
+use super::piece::{Piece, Pieces};
 use super::plant::{NOW, UNTIL};
 use super::sigma::STEPS;
 use super::timer::{Branch, Phase};
@@ -50,6 +50,11 @@ impl Work<'_> {
         finish: &mut Vec<(Piece, Stop)>,
     ) -> Outcome<()> {
         let (rivals, first) = self.rivals(&piece, course)?;
+        if settled.is_empty()
+            && let Some((parts, pair)) = self.sort_creeping(&piece, &rivals)
+        {
+            return self.race_each(parts, course, &[pair], finish);
+        }
         let (winner, time) = &rivals[first];
         let is_open =
             |rival: Stop| !settled.iter().any(|pair| pair.contains(&rival) && pair.contains(winner));
@@ -62,15 +67,12 @@ impl Work<'_> {
         let closest = leads.filter(|lead| lead.0.abs() < self.grain.reach).min_by(|a, b| a.0.total_cmp(&b.0));
         match closest {
             Some((score, rival, lead))
-                if settled.len() < MOST_CUTS && self.keeps(piece.ln_weight - 0.5 * score * score - 1.0) =>
+                if settled.len() < MOST_CUTS && self.keeps(piece.ln_weight - 0.5 * score * score - 5.0) =>
             {
                 let settled = [settled, &[[*winner, rival]]].concat();
                 let mut parts = self.cut(piece.clone(), &lead, [0.0, f64::INFINITY]);
                 parts.extend(self.cut(piece, &lead, [f64::NEG_INFINITY, 0.0]));
-                parts.retain(|part| self.keeps(part.ln_weight));
-                self.each(parts, |work, part| {
-                    work.race(part, course, &settled, finish).map(|()| SmallVec::new())
-                })?;
+                self.race_each(parts, course, &settled, finish)?;
             }
             _ => {
                 piece.blob.set_row(UNTIL, time);
@@ -78,6 +80,43 @@ impl Work<'_> {
             }
         }
         Ok(())
+    }
+
+    fn race_each(
+        &mut self,
+        mut parts: Pieces,
+        course: Course,
+        settled: &[[Stop; 2]],
+        finish: &mut Vec<(Piece, Stop)>,
+    ) -> Outcome<()> {
+        parts.retain(|part| self.keeps(part.ln_weight));
+        self.each(parts, |work, part| work.race(part, course, settled, finish).map(|()| Pieces::new()))?;
+        Ok(())
+    }
+
+    /// A blob spills a little over a threshold that its paths have not reached. If the level only creeps,
+    /// that spill would have crossed in the distant past. So it is folded back, and the piece is cut into
+    /// the part that crosses before any other stop and the rest. Also gives those two stops.
+    fn sort_creeping(&mut self, piece: &Piece, rivals: &Rivals) -> Option<(Pieces, [Stop; 2])> {
+        let (now, is_crossing) = (piece.blob.row(NOW), |stop| matches!(stop, Stop::Crossing { .. }));
+        let others = rivals.iter().filter(|rival| !is_crossing(rival.0));
+        let (next, until) = others.min_by(|a, b| a.1.mean.total_cmp(&b.1.mean))?;
+        let time_left = until.mean - now.mean;
+        let waits =
+            rivals.iter().filter(|rival| is_crossing(rival.0)).map(|(stop, time)| (*stop, time.minus(&now)));
+        let (crossing, wait) = waits.into_iter().find(|(_, wait)| {
+            wait.sd() > time_left.max(3.0 * (now.sd() + until.sd())) && wait.mean.abs() < 4.0 * wait.sd()
+        })?;
+        let mut parts = Pieces::new();
+        for [low, high] in [[0.0, time_left.max(0.0)], [time_left.max(0.0), f64::INFINITY]] {
+            let mut mirrored = piece.clone();
+            let sd = mirrored.blob.align(&wait.slopes, 0);
+            mirrored.blob.narrow(0, -2.0 * wait.mean / sd, 1.0);
+            let image = Linear { mean: -wait.mean, slopes: [sd][..].into() };
+            parts.extend(self.cut(piece.clone(), &wait, [low, high]));
+            parts.extend(self.cut(mirrored, &image, [low, high]));
+        }
+        Some((parts, [crossing, *next]))
     }
 
     /// The time at which a timer's `fixed` delay ends, if it runs one.

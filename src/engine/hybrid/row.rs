@@ -1,16 +1,15 @@
-//! From the nodes at one row to those at the next.
+//! What a row says, once the pieces have reached its time.
 
 use super::instant::Voice;
 use super::piece::{Piece, Pieces};
-use super::pool::{Cluster, Leaders};
+use super::pool::Totals;
 use super::profile::profile;
 use super::timer::{Hazard, Phase};
 use super::wait::Endings;
 use super::work::{Outcome, Work};
 use crate::expr::Leaf;
-use crate::flow::Pace;
 use crate::law::{Delay, ln_add};
-use crate::net::Timing;
+use crate::net::{Start, Timing};
 use crate::trace::Row;
 use smallvec::smallvec;
 
@@ -20,59 +19,32 @@ pub enum Stage {
     Measurements,
 }
 
-/// Progress is checked after this many rounds of events, and must then be this share of the way.
-const PATIENCE: (usize, f64) = (500, 1e-3);
-
 impl Work<'_> {
-    /// Follows the nodes through round after round of events, until all have reached the row's time.
-    pub fn wait_for(&mut self, mut nodes: Vec<Piece>, row: Row) -> Outcome<Endings> {
-        let (mut endings, mut arrived, mut leaders) =
-            (Endings::default(), Leaders::default(), Leaders::default());
-        nodes.iter().for_each(|node| leaders.raise(node, node.ln_importance(self.plant)));
-        let (mut checked, has_event) = (nodes.first().map_or(0.0, |node| node.now()), self.is_emitted(row));
-        for round in 1.. {
-            let known = endings.arrivals.len();
-            for mut node in nodes {
-                if self.recorder.is_some() {
-                    node.blob = node.blob.tracked();
-                }
-                self.ln_best = leaders.get(&node);
-                self.each([node], |work, node| {
-                    work.wait(node, row.time, has_event, &mut endings).map(|()| Pieces::new())
-                })?;
-            }
-            endings.arrivals[known..]
-                .iter()
-                .for_each(|piece| arrived.raise(piece, piece.ln_importance(self.plant)));
-            leaders = arrived.clone();
-            nodes = self.merged(std::mem::take(&mut endings.events), &mut leaders);
-            let Some(heaviest) = nodes.first() else { break };
-            if round % PATIENCE.0 == 0 {
-                let before = std::mem::replace(&mut checked, heaviest.now());
-                if checked - before <= PATIENCE.1 * (row.time - before).abs() {
-                    return Err(self.stuck(heaviest));
-                }
-            }
-        }
-        self.ln_best = arrived.best();
-        Ok(endings)
-    }
-
     /// The row's event, its new inputs and its measurements, in that order.
-    /// Also gives the logarithm of the weight that is not to be scored, if the event `is_given`.
-    pub fn read_row(&mut self, endings: Endings, row: Row, is_given: bool) -> Outcome<(Vec<Piece>, f64)> {
+    /// Also gives the logarithm of the weight that is not to be scored, if the event `opens` the trace.
+    pub fn read_row(
+        &mut self,
+        endings: Endings,
+        row: Row,
+        opens: Option<Start>,
+    ) -> Outcome<(Vec<Piece>, f64)> {
         let (mut pieces, mut ln_unscored) = (Pieces::from_vec(endings.arrivals), 0.0);
         if self.is_emitted(row) {
             self.enter(Stage::Event, &pieces);
             pieces = self.each(pieces, |work, piece| {
-                if is_given { work.given_event(piece, row) } else { work.event(piece, row) }
+                if opens == Some(Start::Fresh) {
+                    work.given_event(piece, row)
+                } else {
+                    work.event(piece, row)
+                }
             })?;
             for (piece, timer) in endings.punctual {
                 pieces.extend(self.each([piece], |work, piece| work.ring(piece, timer, Voice::Row(row)))?);
             }
-            if is_given {
+            if opens.is_some() {
                 let weights = pieces.iter().map(|piece| piece.clone().settled(self.plant).ln_weight);
                 ln_unscored = weights.fold(f64::NEG_INFINITY, ln_add);
+                self.ln_whole = ln_unscored;
             }
         }
         for (id, transition) in self.plant.net.transitions.iter().enumerate() {
@@ -89,8 +61,8 @@ impl Work<'_> {
             pieces =
                 self.each(pieces, |work, piece| work.react(piece.clone(), Some(&piece.site), &changed))?;
         }
-        // A sharp measurement leaves every piece light against the best before it.
-        self.ln_best -= 3.0;
+        // A sharp measurement leaves every piece light against the whole before it.
+        self.ln_whole -= 3.0;
         self.enter(Stage::Measurements, &pieces);
         Ok((self.read_all(pieces, &self.plant.net.observations, row)?.into_vec(), ln_unscored))
     }
@@ -102,19 +74,26 @@ impl Work<'_> {
     }
 
     /// Pools pieces into nodes, heaviest first, and records those.
-    pub fn merged(&mut self, pieces: Vec<Piece>, leaders: &mut Leaders) -> Vec<Piece> {
-        let nodes = self.pool(&pieces, leaders).into_iter().map(|Cluster { mut node, members }| {
+    pub fn merged(&mut self, mut pieces: Vec<Piece>, totals: &mut Totals) -> Vec<Piece> {
+        pieces.iter_mut().filter(|_| !self.is_metered).for_each(|piece| self.reset_meters(piece));
+        let nodes = self.pool(&pieces, totals).into_iter().map(|mut cluster| {
             if let Some(recorder) = &mut self.recorder {
-                let members = members.iter().map(|&(piece, share)| (&pieces[piece], share));
-                node.parent = recorder.add(&node, members, &mut self.sites.catalog);
+                let members = cluster.members.iter().map(|&(piece, share)| (&pieces[piece], share));
+                cluster.node.parent = recorder.add(&cluster.node, members, &mut self.sites.lock().catalog);
+            } else if let Some(scout) = &mut self.scout {
+                cluster.node.parent = scout.add(&cluster, &pieces);
             }
-            node
+            cluster.node
         });
         nodes.collect()
     }
 
+    pub fn is_evidence(&self, row: Row) -> bool {
+        self.is_emitted(row) || row.measurements.iter().any(|cell| !cell.is_nan())
+    }
+
     /// Whether the row has a symbol that a timed firing must explain.
-    fn is_emitted(&self, row: Row) -> bool {
+    pub fn is_emitted(&self, row: Row) -> bool {
         let mut timings = self.plant.net.transitions.iter().map(|transition| &transition.timing);
         row.symbol
             .is_some_and(|symbol| !timings.any(|timing| matches!(timing, Timing::On(on) if *on == symbol)))
@@ -133,7 +112,7 @@ impl Work<'_> {
         Ok(results)
     }
 
-    /// The event that opens a trace has no time to be scored by: every enabled clock is as likely to end.
+    /// The event that opens a fresh trace has no time to be scored by: every enabled clock is as likely to end.
     fn given_event(&mut self, piece: Piece, row: Row) -> Outcome {
         let mut rates = self.background(&piece)?.rates;
         rates.iter_mut().for_each(|rate| rate.1 = 1.0);
@@ -163,12 +142,6 @@ impl Work<'_> {
             self.is_heavy(piece.ln_weight),
         );
         teeth.into_iter().map(|tooth| piece.clone().narrowed(0, tooth)).collect()
-    }
-
-    fn stuck(&self, piece: &Piece) -> Box<crate::ir::Fault> {
-        let vars: Vec<usize> =
-            piece.site.field.switches().iter().flat_map(|(_, switch)| switch.vars()).collect();
-        Box::new(Pace::explain(&self.plant.net, &piece.site.marking, piece.now(), &vars).into())
     }
 }
 

@@ -127,7 +127,7 @@ impl Work<'_> {
         for expr in curved.collect::<SmallVec<[_; 2]>>() {
             let Some(fit) = self.fit(expr, &piece) else { continue };
             let (column, bend) = fit.worst_bend();
-            if self.grain.is_bent(bend, fit.linear.sd(), piece.ln_weight) {
+            if self.grain.is_bent(bend, fit.linear.sd(), piece.ln_weight - self.ln_whole) {
                 let parts = self.split_column(piece, column);
                 return self.each(parts, |work, part| work.straighten(part, exprs, depth + 1));
             }

@@ -1,65 +1,80 @@
 //! The pieces with which a trace begins.
 
 use super::blob::{Blob, Linear};
-use super::comb::{Comb, LEGENDRE, Tooth};
+use super::comb::{Bit, Comb, Tooth, legendre};
 use super::piece::{Parcel, Piece, Pieces};
-use super::plant::{NOW, VARS};
-use super::pool::Leaders;
+use super::plant::VARS;
+use super::pool::Totals;
 use super::timer::{Branch, Phase};
+use super::warm_up::Warm;
 use super::work::{Outcome, Work};
 use crate::diagnostic::Code;
-use crate::expr::Scope;
+use crate::expr::{Leaf, Scope};
 use crate::law::{Law, normal_cdf, normal_density};
-use crate::net::{Distribution, Family, Start, Timing};
-use crate::trace::Row;
+use crate::net::{Distribution, Family, Start};
 use smallvec::{SmallVec, smallvec};
 
-/// A warm-up lasts at least this many of the slowest delays, or of time units if there is no delay.
-const WARM_UP: f64 = 12.0;
-
 impl Work<'_> {
-    /// Tangible pieces at time 0, from these markings and their chances.
-    pub fn begin(&mut self, markings: &[(Vec<u32>, f64)], start: Start) -> Outcome<Vec<Piece>> {
-        let recorder = self.recorder.take();
-        let bare = markings.iter().map(|(marking, chance)| self.bare(marking).weighed(chance.ln()));
-        let mut pieces: Vec<Piece> = bare.collect();
-        self.ln_best = pieces.iter().map(|piece| piece.ln_weight).fold(0.0, f64::min);
-        for var in 0..self.plant.net.vars.len() {
-            let started = self.each(pieces, |work, piece| work.start_var(piece, var))?;
-            pieces = self.merged(started.into_vec(), &mut Leaders::default());
-        }
-        if start == Start::Steady {
-            pieces = self.warm_up(pieces)?;
-        }
-        self.recorder = recorder;
+    /// Pieces at time 0 in these markings, with their chances, before any immediate has fired.
+    pub fn fresh(&mut self, markings: &[(Vec<u32>, f64)]) -> Outcome<Vec<Piece>> {
+        let pieces =
+            markings.iter().map(|(marking, chance)| self.bare(marking).weighed(chance.ln())).collect();
+        self.start_vars(pieces, self.plant.vars())
+    }
+
+    /// The same pieces in the long run.
+    pub fn age(&mut self, fresh: Vec<Piece>) -> Outcome<Warm> {
+        let settled = self.each(fresh, |work, piece| work.react(piece, None, &|_| false))?;
+        let nodes = self.merged(settled.into_vec(), &mut Totals::default());
+        self.blind = true;
+        self.warm_up(nodes)
+    }
+
+    /// Pieces at time 0 in mid-operation. Rewards count from there.
+    pub fn steady(&mut self, warm: Warm) -> Outcome<Vec<Piece>> {
+        self.blind = true;
+        let nodes = self.time_average(warm)?;
+        self.start_vars(nodes, self.plant.rewards.iter().copied())
+    }
+
+    /// Tangible pieces, from those of one of these starts.
+    pub fn begin(&mut self, mut pieces: Vec<Piece>, start: Start) -> Outcome<Vec<Piece>> {
         if let Some(recorder) = &mut self.recorder {
             recorder.open(&mut pieces);
             pieces = pieces.iter().map(|piece| piece.tracked()).collect();
         }
-        let known = |piece: &Piece| (start == Start::Steady).then(|| piece.site.clone());
-        let settled =
-            self.each(pieces, |work, piece| work.react(piece.clone(), known(&piece).as_deref(), &|_| false))?;
+        self.ln_whole = pieces.iter().map(|piece| piece.ln_weight).fold(0.0, f64::min);
+        let rewards = &self.plant.rewards;
+        let is_new = |leaf| matches!(leaf, Leaf::Var(var) if rewards.contains(&(VARS + var)));
+        let settled = self.each(pieces, |work, mut piece| {
+            let known = (start == Start::Steady).then(|| piece.site.clone());
+            piece.conditions.fill(true);
+            work.react(piece, known.as_deref(), &is_new)
+        })?;
         Ok(self.each(settled, Self::set_ages)?.into_vec())
     }
 
-    fn warm_up(&mut self, pieces: Vec<Piece>) -> Outcome<Vec<Piece>> {
-        let early: Vec<Piece> = pieces.into_iter().flat_map(|piece| self.long_ago(piece)).collect();
-        let settled = self.each(early, |work, piece| work.react(piece, None, &|_| false))?;
-        let nodes = self.merged(settled.into_vec(), &mut Leaders::default());
-        self.blind = true;
-        let arrivals = self.wait_for(nodes, Row::default())?.arrivals;
-        self.blind = false;
-        Ok(self.merged(arrivals, &mut Leaders::default()))
+    fn start_vars(
+        &mut self,
+        pieces: Vec<Piece>,
+        mut rows: impl Iterator<Item = usize>,
+    ) -> Outcome<Vec<Piece>> {
+        rows.try_fold(pieces, |pieces, row| {
+            let started = self.each(pieces, |work, piece| work.start_var(piece, row - VARS))?;
+            Ok(self.merged(started.into_vec(), &mut Totals::default()))
+        })
     }
 
     fn bare(&mut self, marking: &[u32]) -> Piece {
         let plant = self.plant;
         Box::new(Parcel {
-            site: self.sites.get(plant, marking),
+            site: self.sites.lock().get(plant, marking),
             phases: smallvec![Phase::Off; plant.timers.len()],
             switches: smallvec![0.0; plant.system.size() - plant.net.vars.len()],
+            conditions: plant.conditions().map(|_| true).collect(),
             blob: Blob::point(vec![0.0; plant.rows]),
             ln_weight: 0.0,
+            favour: 1.0,
             parent: 0,
             firings: SmallVec::new(),
         })
@@ -87,36 +102,14 @@ impl Work<'_> {
             return vec![Tooth { ln_mass: ln_share, mean: *value, sd: 0.0 }];
         }
         let reach = self.grain.reach.min(7.0);
-        let slabs = (8.0 * reach * self.grain.density()) as usize;
-        let mut comb = Comb::new(slabs, law.quantile(0.5));
-        for slab in 0..slabs {
-            for (place, weight) in LEGENDRE {
-                let share = (slab as f64 + place) / slabs as f64;
-                let score = reach * (2.0 * share - 1.0);
-                comb.add(share, law.quantile(normal_cdf(score)), weight * normal_density(score));
-            }
-        }
-        let ln_scale = ln_share - comb.mass().ln();
-        comb.teeth(ln_scale).collect()
-    }
-
-    /// A start that is spread evenly over a long stretch of the past averages the state at time 0 over time.
-    fn long_ago(&self, piece: Piece) -> Pieces {
-        let scope = Scope { marking: &piece.site.marking, inputs: &self.inputs, ..Scope::default() };
-        let means = self.plant.net.transitions.iter().filter_map(|transition| match &transition.timing {
-            Timing::Timed { delay, .. } => {
-                Some(delay.delay(&scope).ok()?.mean()).filter(|mean| mean.is_normal())
-            }
-            _ => None,
-        });
-        let length = WARM_UP * self.grain.fineness * means.reduce(f64::max).unwrap_or(10.0);
-        let teeth = Comb::of_normal([-4.0, 4.0], 4.0, 4.0 * self.grain.fineness);
-        let scaled = |tooth: Tooth| Tooth {
-            mean: length * (tooth.mean / 8.0 - 1.5),
-            sd: length * tooth.sd / 8.0,
-            ..tooth
+        let (teeth, median) = ((4.0 * reach * self.grain.fineness) as usize, law.quantile(0.5));
+        let bit = |(along, weight): (f64, f64)| {
+            let score = reach * (2.0 * along - 1.0);
+            Bit { along, x: law.quantile(normal_cdf(score)) - median, mass: weight * normal_density(score) }
         };
-        teeth.map(|tooth| with_row(piece.clone(), NOW, scaled(tooth))).collect()
+        let bits: Vec<Bit> = legendre(teeth).map(bit).collect();
+        Comb::teeth(&bits, teeth, median, ln_share - bits.iter().map(|bit| bit.mass).sum::<f64>().ln())
+            .collect()
     }
 
     fn set_ages(&mut self, piece: Piece) -> Outcome {

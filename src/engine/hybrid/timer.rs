@@ -1,6 +1,7 @@
 //! Clocks that age.
 
 use super::blob::{Blob, Linear};
+use super::comb::Tooth;
 use super::plant::NOW;
 use crate::law::Delay;
 use crate::net::{Race, TransitionId};
@@ -93,11 +94,21 @@ impl Hazard {
         }
     }
 
-    /// The ages at which a clock of this age may end, but for a share of `exp(ln_negligible)` or so.
-    pub fn window(&self, age: f64, ln_negligible: f64) -> [f64; 2] {
-        let ([low, high], depth) = (self.bulk, -ln_negligible / BULK_DEPTH);
-        let first = self.median - depth * (self.median - low);
+    /// The ages at which a clock of this age may end, but for a share of `exp(ln_tail)` or so.
+    pub fn window(&self, age: f64, ln_tail: f64) -> [f64; 2] {
+        let ([low, high], depth) = (self.bulk, -ln_tail / BULK_DEPTH);
+        let first = self.median - depth.max(1.0) * (self.median - low);
         [first.max(age).max(0.0), (self.median.max(age) + depth * (high - self.median)).min(self.last)]
+    }
+
+    /// The logarithm of the chance that a clock has lasted to an uncertain age.
+    pub fn ln_mean_survival(&self, age: &Linear) -> f64 {
+        match age.sd() {
+            sd if age.mean + 3.0 * sd < self.bulk[0] => 0.0,
+            0.0 => self.delay.ln_survival(age.mean),
+            sd => Tooth::tilted(|t| self.delay.ln_survival(age.mean + sd * t))
+                .map_or(f64::NEG_INFINITY, |tooth| tooth.ln_mass),
+        }
     }
 
     /// Whether a clock of age `since` has a density at `age` that is not far below its usual one.

@@ -2,7 +2,7 @@
 
 use super::blob::Blob;
 use super::piece::Piece;
-use super::plant::{NOW, Plant};
+use super::plant::{NOW, Plant, VARS};
 use crate::engine::{Label, Lattice, Link, Moments, Node};
 use crate::ir::{Catalog, Move};
 use std::ops::Range;
@@ -17,8 +17,11 @@ pub struct Trail {
     /// For each node, the law of its place given the later rows. Until [`Hindsight`](super::Hindsight)
     /// has seen the trail, only the exits have one, which knows of no later row.
     pub(super) places: Vec<Blob>,
-    /// The rows of a frame that hold vars.
+    /// The rows of a frame that hold vars. The meters follow them, and then the clocks.
     pub(super) vars: Range<usize>,
+    pub(super) first_clock: usize,
+    /// The moments of each [sum](super::Meters), if the row is at their end.
+    pub meters: Vec<Moments>,
 }
 
 pub struct Recorder<'a> {
@@ -87,15 +90,18 @@ impl<'a> Recorder<'a> {
     }
 
     /// Takes the last nodes, tracked and then settled.
-    pub fn close(&mut self, plant: &Plant, exits: &[Piece], ln_total: f64) {
+    pub fn close(&mut self, plant: &Plant, exits: &[Piece], ln_total: f64, meters: Vec<Moments>) {
         let (mut trail, first_exit) =
             (std::mem::take(&mut self.trail), self.lattice.nodes().len() - exits.len());
-        trail.vars = plant.vars();
+        (trail.vars, trail.meters) = (VARS..VARS + plant.model.net().vars.len(), meters);
+        trail.first_clock = plant.vars().end;
         trail.places.resize(first_exit, Blob::default());
         for (blob, ln_weight) in exits.iter().map(|exit| (&exit.blob, exit.ln_weight)) {
             self.lattice.belief.push((ln_weight - ln_total).exp());
-            let moments =
-                plant.vars().map(|row| Moments { mean: blob.mean()[row], sd: blob.variance(row).sqrt() });
+            let moments = trail
+                .vars
+                .clone()
+                .map(|row| Moments { mean: blob.mean()[row], sd: blob.variance(row).sqrt() });
             self.lattice.moments.extend(moments);
             trail.places.push(blob.part(plant.rows..blob.rows()).triangular());
         }

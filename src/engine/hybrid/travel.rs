@@ -82,7 +82,9 @@ impl Work<'_> {
             // A var that has decayed to nothing is all bend, but none of that matters.
             let change = (fit.linear.mean - piece.blob.mean()[*row]).abs();
             let (column, bend) = fit.worst_bend();
-            self.grain.is_bent(bend, fit.linear.sd() + 0.01 * change, piece.ln_weight).then_some(column)
+            self.grain
+                .is_bent(bend, fit.linear.sd() + 0.01 * change, piece.ln_weight - self.ln_whole)
+                .then_some(column)
         })
     }
 }

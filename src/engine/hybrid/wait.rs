@@ -22,7 +22,7 @@ pub struct Background {
 }
 
 /// Where the waits of some nodes end.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Endings {
     /// Just after a firing or a crossing.
     pub events: Vec<Piece>,
@@ -32,20 +32,31 @@ pub struct Endings {
     pub punctual: Vec<(Piece, usize)>,
 }
 
+impl Endings {
+    pub fn append(&mut self, more: Endings) {
+        self.events.extend(more.events);
+        self.arrivals.extend(more.arrivals);
+        self.punctual.extend(more.punctual);
+    }
+
+    pub fn pieces(&mut self) -> impl Iterator<Item = &mut Piece> {
+        self.events.iter_mut().chain(&mut self.arrivals).chain(self.punctual.iter_mut().map(|end| &mut end.0))
+    }
+}
+
 impl Work<'_> {
     /// Follows a node to its next event, or to the row. `has_event` says whether that row has a symbol.
-    pub fn wait(&mut self, piece: Piece, row: f64, has_event: bool, endings: &mut Endings) -> Outcome<()> {
+    pub fn wait(&mut self, piece: Piece, row: f64, has_event: bool) -> Outcome<Endings> {
+        let mut endings = Endings::default();
+        if !self.ready_immediates(&piece).is_empty() {
+            endings.events.extend(self.settle(piece, self.between_rows())?);
+            return Ok(endings);
+        }
         let background = self.background(&piece)?;
         let sources = self.sources(&piece, &background);
-        let ends = sources.iter().map(|(source, _)| {
-            let (start, age) = (piece.blob.mean()[source.row], piece.blob.difference(NOW, source.row));
-            let sd = piece.blob.variance(source.row).sqrt();
-            start + source.hazard.window(age.mean, self.grain.ln_negligible)[1] + self.grain.reach * sd
-        });
-        let horizon = ends.fold(f64::INFINITY, f64::min).max(piece.now());
-        let course = Course { row, horizon, exempt: None };
+        let course = self.course(&piece, &sources, row);
         if has_event {
-            self.punctual_endings(&piece, course, &background, endings)?;
+            self.punctual_endings(&piece, course, &background, &mut endings)?;
         }
         let mut finish = Vec::new();
         self.race(piece, course, &[], &mut finish)?;
@@ -58,7 +69,37 @@ impl Work<'_> {
             })?;
             endings.events.extend(events);
         }
-        Ok(())
+        Ok(endings)
+    }
+
+    /// The piece at each moment of its wait, which is about `usual` long and ends by `row`. Each moment weighs
+    /// its length in that unit.
+    pub fn interrupt(&mut self, piece: Piece, row: f64, usual: f64) -> Outcome {
+        let background = self.background(&piece)?;
+        let (sources, mut finish) = (self.sources(&piece, &background), Vec::new());
+        // A further exponential clock finds those moments, once its own chance to have lasted is taken out.
+        let rate = background.total + 0.02 / usual;
+        let hazard = Law::exponential(rate).and_then(Delay::new).ok().map(Hazard::new);
+        let Some(hazard) = hazard.filter(|_| self.ready_immediates(&piece).is_empty()) else {
+            return Ok(Pieces::new());
+        };
+        let visitor = Source { hazard: &hazard, row: NOW };
+        let all: SmallVec<[Source; 4]> = sources.iter().map(|source| source.0).chain([visitor]).collect();
+        self.race(piece.clone(), self.course(&piece, &sources, row), &[], &mut finish)?;
+        let times = finish
+            .iter()
+            .flat_map(|(part, _)| self.firing_times(part, visitor, &all, background.total - rate));
+        let times: Pieces = times.map(|part| part.weighed(-(rate * usual).ln())).collect();
+        self.each(times, |work, part| work.travel(part, None, 0))
+    }
+
+    fn course(&self, piece: &Piece, sources: &[(Source, Option<usize>)], row: f64) -> Course {
+        let ends = sources.iter().map(|(source, _)| {
+            let (start, age) = (piece.blob.mean()[source.row], piece.blob.difference(NOW, source.row));
+            let sd = piece.blob.variance(source.row).sqrt();
+            start + source.hazard.window(age.mean, self.grain.ln_tail)[1] + self.grain.reach * sd
+        });
+        Course { row, horizon: ends.fold(f64::INFINITY, f64::min).max(piece.now()), exempt: None }
     }
 
     pub fn background(&mut self, piece: &Piece) -> Outcome<Background> {
@@ -132,13 +173,9 @@ impl Work<'_> {
         }
         // Only the ages at which the law has its mass need narrow parts.
         let [first, last] = hazard.window(0.0, -5.0);
-        let density = self.grain.density();
-        let stretches = [
-            ([f64::NEG_INFINITY, first], 0.0),
-            ([first, last], 1.5 * density),
-            ([last, f64::INFINITY], density),
-        ];
-        let parts = stretches.map(|(bounds, density)| self.cut_finely(piece.clone(), &age, bounds, density));
+        let stretches =
+            [([f64::NEG_INFINITY, first], 0.0), ([first, last], 3.0), ([last, f64::INFINITY], 2.0)];
+        let parts = stretches.map(|(bounds, zoom)| self.cut_finely(piece.clone(), &age, bounds, zoom));
         parts.into_iter().flatten().filter(|part| self.keeps(part.ln_weight)).collect()
     }
 

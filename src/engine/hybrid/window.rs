@@ -1,12 +1,14 @@
 //! The times at which a clock may fire before its piece's next stop.
 
 use super::blob::{Blob, Linear};
-use super::comb::{Comb, Edges, HERMITE, LEGENDRE};
+use super::comb::{Bit, Comb, Edges, HERMITE, LEGENDRE, Sums};
+use super::grain::Grain;
 use super::piece::{Piece, Pieces};
 use super::plant::{NOW, UNTIL};
+use super::sigma::STEPS;
 use super::timer::Hazard;
 use super::work::Work;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// A running clock with a density. All exponential clocks together are one, which starts `NOW`.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +28,20 @@ struct Node {
     window: [f64; 2],
 }
 
+/// How each node's window is cut into bits, whose ages count from `origin` and masses from `exp(ln_scale)`.
+struct Window<'a> {
+    hazard: &'a Hazard,
+    steps: usize,
+    edges: Edges,
+    origin: f64,
+    ln_scale: f64,
+    /// The rate of the exponential rivals.
+    decay: f64,
+}
+
+/// The places and weights of three-point Gauss-Hermite quadrature, which will do where the window hardly moves.
+const SHORT_HERMITE: [(f64, f64); 3] = [(0.0, 2.0 / 3.0), (-STEPS[0], 1.0 / 6.0), (STEPS[0], 1.0 / 6.0)];
+
 /// The mass of a tooth, and its first and second moments in the two columns' `t` and the clock's age.
 #[derive(Clone, Copy, Debug, Default)]
 struct Moments {
@@ -38,32 +54,39 @@ impl Work<'_> {
     /// Pieces whose `UNTIL` is the time at which the source fires, weighed by the chance of that.
     /// `all` are the sources that race, and `decay` is the rate of the exponential ones among its rivals.
     pub fn firing_times(&mut self, piece: &Piece, source: Source, all: &[Source], decay: f64) -> Pieces {
-        let (mean, ln_negligible) = (piece.blob.mean(), self.grain.ln_negligible);
-        let [first, _] = source.hazard.window(0.0, ln_negligible);
+        let (mean, ln_tail) = (piece.blob.mean(), self.grain.ln_tail);
+        let [first, _] = source.hazard.window(0.0, ln_tail);
         let end = piece.blob.difference(UNTIL, source.row);
         if end.mean + HERMITE[4].0 * end.sd() <= first {
             self.pruned = true;
             return Pieces::new();
         }
         let mut blob = piece.blob.clone();
-        let nodes = quadrature(&mut blob, source, ln_negligible);
+        let nodes = quadrature(&mut blob, source, ln_tail);
         let Some(typical) = nodes.iter().max_by(|a, b| a.weight.total_cmp(&b.weight)) else {
             return Pieces::new();
         };
         let edges = Edges(typical.window.map(|age| source.hazard.is_substantial_at(age, typical.age)));
-        let steps = self.steps(typical, mean[source.row], piece, all, edges);
+        let fineness = self.grain.fineness_for(piece.ln_weight - self.ln_whole);
+        let length = self.length(typical, mean[source.row], piece, all);
+        let (mut count, steps) = Grain::teeth_and_steps(length, edges.count(), fineness);
         let inherited = blob.variance(NOW).min(blob.variance(source.row)).sqrt();
         let own = ((typical.window[1] - typical.window[0]) / 3.5).min(source.hazard.width);
-        let slabs = if own * self.grain.fineness < 0.5 * inherited && !edges.0[1] { 0 } else { steps };
+        // A delay that is narrow against the blur of its start needs no comb, unless the stop cuts it off.
+        if own * fineness < 0.9 * inherited && !edges.0[1] {
+            count = 1;
+        }
 
         let survivals = nodes.iter().map(|node| source.hazard.delay.ln_survival(node.window[0]));
         let (ln_scale, origin) = (survivals.fold(f64::NEG_INFINITY, f64::max), typical.window[0]);
-        let mut teeth: SmallVec<[Moments; 12]> =
-            smallvec![Moments::default(); Comb::new(slabs, 0.0).sums().len()];
+        let window = Window { hazard: source.hazard, steps, edges, origin, ln_scale, decay };
+        let comb = Comb::fit(&window.bits(typical), count);
+        let mut teeth = vec![Moments::default(); count];
         for node in &nodes {
-            let mut comb = Comb::new(slabs, origin);
-            fill(&mut comb, node, source.hazard, (steps, edges), ln_scale, decay);
-            teeth.iter_mut().zip(comb.sums()).for_each(|(tooth, sums)| tooth.add(node, sums));
+            teeth
+                .iter_mut()
+                .zip(comb.sums(&window.bits(node)))
+                .for_each(|(tooth, sums)| tooth.add(node, sums));
         }
         let mut children = Pieces::new();
         for tooth in teeth {
@@ -86,32 +109,38 @@ impl Work<'_> {
         })
     }
 
-    /// Enough slabs for each of the racing laws to be seen.
-    fn steps(&self, node: &Node, start: f64, piece: &Piece, all: &[Source], edges: Edges) -> usize {
+    /// The [warped](Hazard::warp) length of the window, for the racing law that changes most over it.
+    fn length(&self, node: &Node, start: f64, piece: &Piece, all: &[Source]) -> f64 {
         let lengths = all.iter().map(|other| {
             let other_start = piece.blob.mean()[other.row];
             let warp = other.hazard.warp(piece.now() - other_start);
-            let [first, last] = other.hazard.window(0.0, self.grain.ln_negligible);
+            let [first, last] = other.hazard.window(0.0, self.grain.ln_tail);
             let [from, to] = node.window.map(|age| (start + age - other_start).max(first));
             warp(to.min(last.max(from + last - first))) - warp(from)
         });
-        self.grain.slabs(lengths.fold(0.0, f64::max), edges.count())
+        lengths.fold(0.0, f64::max)
     }
 }
 
 /// Turns the blob so that its first two columns alone move the window, and lays nodes over them.
-fn quadrature(blob: &mut Blob, source: Source, ln_negligible: f64) -> SmallVec<[Node; 25]> {
+fn quadrature(blob: &mut Blob, source: Source, ln_tail: f64) -> SmallVec<[Node; 25]> {
     let mut columns = 0;
     for row in [NOW, UNTIL] {
         let age = blob.difference(row, source.row);
         columns += usize::from(blob.align(&age.slopes, columns) > 1e-6 * age.sd());
     }
     let [start, end] = [NOW, UNTIL].map(|row| blob.difference(row, source.row));
-    let rule = |column: usize| if column < columns { &HERMITE[..] } else { &[(0.0, 1.0)] };
+    let [first, last] = source.hazard.window(start.mean, ln_tail);
+    let scale = source.hazard.width.min(0.5 * (last.min(end.mean) - first));
+    let rule = |column: usize| match start.slope(column).abs().max(end.slope(column).abs()) {
+        _ if column >= columns => &[(0.0, 1.0)][..],
+        slope if slope < 0.4 * scale => &SHORT_HERMITE,
+        _ => &HERMITE,
+    };
     let grid = rule(0).iter().flat_map(|a| rule(1).iter().map(move |b| ([a.0, b.0], a.1 * b.1)));
-    let nodes = grid.filter(|node| node.1 > 1e-3).map(|(t, weight)| {
+    let nodes = grid.map(|(t, weight)| {
         let [age, last] = [&start, &end].map(|age| age.mean + age.slope(0) * t[0] + age.slope(1) * t[1]);
-        let [from, to] = source.hazard.window(age, ln_negligible);
+        let [from, to] = source.hazard.window(age, ln_tail);
         Node { t, weight, age: age.max(0.0), window: [from, to.min(last)] }
     });
     let nodes = nodes.filter(|node| node.window[0] < node.window[1]).collect();
@@ -122,42 +151,44 @@ fn quadrature(blob: &mut Blob, source: Source, ln_negligible: f64) -> SmallVec<[
     nodes
 }
 
-/// Each step gets its exact mass from the survival function; the density only places it within the step.
-fn fill(
-    comb: &mut Comb,
-    node: &Node,
-    hazard: &Hazard,
-    (steps, edges): (usize, Edges),
-    ln_scale: f64,
-    decay: f64,
-) {
-    let ([first, last], unwarp) = (node.window.map(hazard.warp(node.age)), hazard.unwarp(node.age));
-    let age_at = |step: f64| unwarp(first + (last - first) * edges.grade(step / steps as f64).0);
-    let (mut from, mut ln_before) = (node.window[0], hazard.delay.ln_survival(node.window[0]));
-    for step in (0..steps).map(|step| step as f64) {
-        let (middle, to) = (age_at(step + 0.5), age_at(step + 1.0).min(node.window[1]));
-        let ln_after = hazard.delay.ln_survival(to);
-        let mass = (ln_before - ln_scale).exp() - (ln_after - ln_scale).exp();
-        if mass > 0.0 {
+impl Window<'_> {
+    /// Each step gets its exact mass from the survival function; the density only places it within the step.
+    fn bits(&self, node: &Node) -> Vec<Bit> {
+        let (delay, steps) = (&self.hazard.delay, self.steps as f64);
+        let ([first, last], unwarp) =
+            (node.window.map(self.hazard.warp(node.age)), self.hazard.unwarp(node.age));
+        let age_at = |step: f64| unwarp(first + (last - first) * self.edges.grade(step / steps).0);
+        let (mut from, mut ln_before) = (node.window[0], delay.ln_survival(node.window[0]));
+        let mut bits = Vec::with_capacity(LEGENDRE.len() * self.steps);
+        for step in (0..self.steps).map(|step| step as f64) {
+            let (middle, to) = (age_at(step + 0.5), age_at(step + 1.0).min(node.window[1]));
+            let ln_after = delay.ln_survival(to);
+            let mass = (ln_before - self.ln_scale).exp() - (ln_after - self.ln_scale).exp();
             // Within the step, the age follows the parabola through its ends and its middle.
             let curve = (2.0 * (from + to) - 4.0 * middle).clamp(-(to - from).abs(), (to - from).abs());
             let points = LEGENDRE.map(|(place, weight)| {
                 let age = from + place * (to - from + curve * (place - 1.0));
-                let density = (hazard.delay.ln_density(age) - ln_before).exp() + 1e-200;
+                let density = (delay.ln_density(age) - ln_before).exp() + 1e-200;
                 (place, age, weight * density * (to - from + curve * (2.0 * place - 1.0)))
             });
             let scale = mass / points.iter().map(|point| point.2).sum::<f64>();
-            for (place, age, height) in points {
-                let rivals = if decay > 0.0 { (-decay * (age - node.age)).exp() } else { 1.0 };
-                comb.add((step + place) / steps as f64, age, scale * height * rivals);
-            }
+            bits.extend(points.map(|(place, age, height)| {
+                let rivals = if self.decay != 0.0 { (-self.decay * (age - node.age)).exp() } else { 1.0 };
+                // `max` also clears a step of no length, whose mass is not a number.
+                Bit {
+                    along: (step + place) / steps,
+                    x: age - self.origin,
+                    mass: (scale * height * rivals).max(0.0),
+                }
+            }));
+            (from, ln_before) = (to, ln_after);
         }
-        (from, ln_before) = (to, ln_after);
+        bits
     }
 }
 
 impl Moments {
-    fn add(&mut self, node: &Node, sums: &[f64; 3]) {
+    fn add(&mut self, node: &Node, sums: Sums) {
         let ([mass, first, second], [a, b]) = (sums.map(|sum| node.weight * sum), node.t);
         self.mass += mass;
         let firsts = [a * mass, b * mass, first];

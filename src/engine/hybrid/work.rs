@@ -6,26 +6,31 @@ use super::grain::Grain;
 use super::piece::{Piece, Pieces};
 use super::plant::{Plant, Site};
 use super::row::Stage;
+use super::scout::Scout;
 use super::trail::Recorder;
 use crate::diagnostic::{Code, Span};
 use crate::flow::{Point, Solver, situation};
 use crate::ir::{Catalog, Fault};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub type Outcome<T = Pieces> = Result<T, Box<Fault>>;
 
 pub struct Work<'a> {
     pub plant: &'a Plant<'a>,
-    pub sites: &'a mut Sites,
+    pub sites: SharedSites<'a>,
     pub grain: Grain,
     pub solver: Solver,
     pub inputs: Vec<f64>,
     /// Whether firings may emit between rows.
     pub blind: bool,
+    /// Whether the time is within the span of the meters.
+    pub is_metered: bool,
+    /// Whether immediates may be left for the next round.
+    pub may_defer: bool,
     /// The sigma points that were last spread.
     pub points: Vec<Point>,
-    /// The weight that pieces are compared with.
-    pub ln_best: f64,
+    /// The logarithm of the weight that pieces are shares of.
+    pub ln_whole: f64,
     /// The share of the weight that was dropped for a fault or for want of room.
     pub lost: f64,
     /// The first fault that was passed over.
@@ -35,6 +40,8 @@ pub struct Work<'a> {
     /// How many pieces were pooled.
     pub effort: u64,
     pub recorder: Option<Recorder<'a>>,
+    /// Present if this is the work of a scout.
+    pub scout: Option<Scout>,
     /// The last stage of the row that some piece came to, and the heaviest piece there.
     pub furthest: Option<(Stage, Piece)>,
 }
@@ -46,8 +53,14 @@ pub struct Sites {
     known: Vec<Arc<Site>>,
 }
 
+#[derive(Clone)]
+pub struct SharedSites<'a>(Arc<Mutex<&'a mut Sites>>);
+
 /// A blob's tails reach values that the model never takes, so a fault counts only from this share on.
 const TOLERATED: f64 = 0.03;
+
+/// At a kink in a rate, the solver sees only about this share of its error.
+const KINK_CAUTION: f64 = 0.1;
 
 /// The solver's steps in one wait.
 const MOST_STEPS: usize = 20_000;
@@ -55,6 +68,10 @@ const MOST_STEPS: usize = 20_000;
 impl Sites {
     pub fn new(places: usize) -> Sites {
         Sites { catalog: Catalog::new(places), known: Vec::new() }
+    }
+
+    pub fn shared(&mut self) -> SharedSites<'_> {
+        SharedSites(Arc::new(Mutex::new(self)))
     }
 
     pub fn get(&mut self, plant: &Plant, marking: &[u32]) -> Arc<Site> {
@@ -66,40 +83,56 @@ impl Sites {
     }
 }
 
+impl<'a> SharedSites<'a> {
+    pub fn lock(&self) -> MutexGuard<'_, &'a mut Sites> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl<'a> Work<'a> {
-    pub fn new(
-        plant: &'a Plant,
-        sites: &'a mut Sites,
-        grain: Grain,
-        inputs: Vec<f64>,
-        blind: bool,
-        recorder: Option<Recorder<'a>>,
-    ) -> Work<'a> {
+    pub fn new(plant: &'a Plant, sites: SharedSites<'a>, grain: Grain, inputs: Vec<f64>) -> Work<'a> {
         Work {
             plant,
             sites,
             grain,
-            solver: Solver::new(grain.tolerance(), MOST_STEPS),
+            solver: Solver::new(
+                grain.tolerance() * if plant.system.has_kinks() { KINK_CAUTION } else { 1.0 },
+                MOST_STEPS,
+            ),
             inputs,
-            blind,
+            blind: false,
+            is_metered: false,
+            may_defer: false,
             points: Vec::new(),
-            ln_best: 0.0,
+            ln_whole: 0.0,
             lost: 0.0,
             passed: None,
             pruned: false,
             effort: 0,
-            recorder,
+            recorder: None,
+            scout: None,
             furthest: None,
         }
     }
 
+    /// For a part of the row's work, which records nothing.
+    pub fn fork(&self, grain: Grain) -> Work<'a> {
+        Work { blind: self.blind, ..Work::new(self.plant, self.sites.clone(), grain, self.inputs.clone()) }
+    }
+
+    /// Takes on what a fork has dropped.
+    pub fn join(&mut self, fork: Work) -> Outcome<()> {
+        self.pruned |= fork.pruned;
+        fork.passed.map_or(Ok(()), |fault| self.tolerate(fault, fork.lost))
+    }
+
     pub fn is_heavy(&self, ln_weight: f64) -> bool {
-        ln_weight > self.ln_best + self.grain.ln_heavy
+        ln_weight > self.ln_whole + self.grain.ln_heavy
     }
 
     /// Whether something of this weight is worth following.
     pub fn keeps(&mut self, ln_weight: f64) -> bool {
-        let keeps = ln_weight > self.ln_best + self.grain.ln_negligible;
+        let keeps = ln_weight > self.ln_whole + self.grain.ln_negligible;
         self.pruned |= !keeps && ln_weight > f64::NEG_INFINITY;
         keeps
     }
@@ -116,16 +149,19 @@ impl<'a> Work<'a> {
             match operation(self, piece) {
                 Ok(more) if results.is_empty() => results = more,
                 Ok(more) => results.extend(more),
-                Err(fault) => {
-                    self.lost += ln_weight.exp();
-                    if self.lost * self.grain.fineness > TOLERATED {
-                        return Err(fault);
-                    }
-                    self.passed.get_or_insert(fault);
-                }
+                Err(fault) => self.tolerate(fault, ln_weight.exp())?,
             }
         }
         Ok(results)
+    }
+
+    fn tolerate(&mut self, fault: Box<Fault>, weight: f64) -> Outcome<()> {
+        self.lost += weight;
+        if self.lost * self.grain.fineness > TOLERATED {
+            return Err(fault);
+        }
+        self.passed.get_or_insert(fault);
+        Ok(())
     }
 
     /// Narrower pieces that together are this one.
@@ -138,7 +174,7 @@ impl<'a> Work<'a> {
         let teeth = Comb::of_normal(
             [f64::NEG_INFINITY, f64::INFINITY],
             self.grain.reach,
-            self.grain.density().max(0.7),
+            Grain::density(self.grain.fineness).max(0.85),
         );
         teeth
             .map(|tooth| piece.clone().narrowed(column, tooth))
@@ -148,23 +184,25 @@ impl<'a> Work<'a> {
 
     /// The part of a piece in which a quantity lies between two bounds.
     pub fn cut(&self, piece: Piece, quantity: &Linear, bounds: [f64; 2]) -> Pieces {
-        self.cut_finely(piece, quantity, bounds, self.grain.density())
+        self.cut_finely(piece, quantity, bounds, 1.0)
     }
 
-    /// The same, with this many slabs to a standard deviation.
-    pub fn cut_finely(&self, mut piece: Piece, quantity: &Linear, bounds: [f64; 2], density: f64) -> Pieces {
+    /// The same, with this many times the usual teeth.
+    pub fn cut_finely(&self, mut piece: Piece, quantity: &Linear, bounds: [f64; 2], zoom: f64) -> Pieces {
         let sd = piece.blob.align(&quantity.slopes, 0);
         let [low, high] = bounds.map(|bound| (bound - quantity.mean) / sd);
+        if bounds[0] == bounds[1] {
+            return Pieces::new();
+        }
         if sd == 0.0 || low < -self.grain.reach && high > self.grain.reach {
             return (bounds[0]..=bounds[1]).contains(&quantity.mean).then_some(piece).into_iter().collect();
         }
         // What is left may be far from normal, but that matters only if both it and what is cut off weigh.
-        // A piece that is most of the posterior has no others whose errors could cancel its own.
         let ln_mass = crate::law::ln_normal_mass(low, high);
         let ln_misshapen = ln_mass.min((-ln_mass.exp_m1()).ln() - 1.0);
-        let ln_dominance = (4.0 + 2.0 * piece.ln_weight).clamp(0.0, 4.0);
-        let is_heavy = self.is_heavy(piece.ln_weight + ln_misshapen + ln_dominance);
-        let teeth = Comb::of_normal([low, high], self.grain.reach, if is_heavy { density } else { 0.0 });
+        let fineness = zoom * self.grain.fineness_for(piece.ln_weight + ln_misshapen - self.ln_whole);
+        let density = Grain::density(fineness);
+        let teeth = Comb::of_normal([low, high], self.grain.reach, density);
         teeth.map(|tooth| piece.clone().narrowed(0, tooth)).collect()
     }
 
