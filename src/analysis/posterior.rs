@@ -162,5 +162,12 @@ fn carry<T: Default>(table: &mut Vec<T>, lattice: &Lattice, width: usize) {
     let (start, count) = (exits.start * width, exits.len() * width);
     table.truncate(count);
     table.resize_with(start + count, T::default);
-    table.rotate_right(start);
+    // Block by block from the end, so that each lands on blanks.
+    let mut left = if start > 0 { count } else { 0 };
+    while left > 0 {
+        let first = left.saturating_sub(start);
+        let (front, back) = table.split_at_mut(first + start);
+        front[first..left].swap_with_slice(&mut back[..left - first]);
+        left = first;
+    }
 }

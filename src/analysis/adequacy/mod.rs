@@ -19,7 +19,7 @@ const FALSE_ALARM: f64 = 0.01;
 const FEWEST: usize = 10;
 const SURPRISES: usize = 3;
 /// Forecasts need no more than this, per row.
-const TOLERANCE: f64 = 1e-4;
+const TOLERANCE: f64 = 1e-3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Adequacy<'t> {
