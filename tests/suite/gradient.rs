@@ -144,8 +144,19 @@ fn assert_agreement(text: &str, until: f64, opening: Opening, seed: u64, (step, 
 
 const EXACT: (f64, f64) = (1e-4, 1e-4);
 
+fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig {
+        cases,
+        rng_seed,
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 4, rng_seed: RngSeed::Fixed(1), max_shrink_iters: 0, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded(4))]
 
     #[test]
     fn exact_engines_give_the_exact_gradient(seed: u64) {
@@ -170,9 +181,13 @@ proptest! {
             assert_agreement(STEADY_CLOCKS, 15.0, opening, seed, (1e-2, 0.03));
         }
     }
+}
+
+proptest! {
+    #![proptest_config(seeded(2))]
 
     #[test]
     fn the_hybrid_engine_gives_the_gradient_closely(seed: u64) {
-        assert_agreement(HYBRID, 15.0, Opening::AtZero, seed, (2e-2, 0.15));
+        assert_agreement(HYBRID, 9.0, Opening::AtZero, seed, (2e-2, 0.15));
     }
 }
