@@ -35,6 +35,7 @@ pub struct Estimate<T> {
     pub errors: Vec<f64>,
     /// The part of the evaluation's error that a finer grid would reduce.
     grid_error: f64,
+    has_outlier: bool,
 }
 
 impl<T> Draft<T> {
@@ -97,6 +98,8 @@ impl<T> Estimate<T> {
         let parts = (0..finest.parts.len()).map(|part| of_many(&|draft| draft.parts[part]).error);
         let grid_error =
             (if finest.is_erratic() { 1.0 } else { 0.6 } * parts.fold(0.0, f64::hypot)).max(whole.error);
+        let outlier = if finest.gives_up { outlier(&drafts) } else { 0.0 };
+        let grid_error = grid_error.max(outlier);
         let own_error = match &drafts[..] {
             [.., coarser, finest] if finest.score.thinned => {
                 let remainder = finest.remainder(coarser);
@@ -109,7 +112,7 @@ impl<T> Estimate<T> {
         evaluation.work = drafts.iter().map(|draft| draft.score.work).sum();
         let limits = (0..finest.numbers.len()).map(|at| of_many(&|draft| draft.numbers[at]));
         let (numbers, errors) = limits.map(|limit| (limit.value, limit.error)).unzip();
-        Estimate { drafts, evaluation, numbers, errors, grid_error }
+        Estimate { drafts, evaluation, numbers, errors, grid_error, has_outlier: outlier > 0.0 }
     }
 
     pub fn finest(&self) -> &Draft<T> {
@@ -137,11 +140,24 @@ impl<T> Estimate<T> {
         // The error falls about as the work grows. Only that of the log-likelihood is promised, so the other
         // numbers get a small part of the budget.
         let work = finest.score.work as f64;
-        let is_hopeless = finest.gives_up && work * self.grid_error / allowed_error > 3.0 * finest.most_work;
+        let is_hopeless = self.has_outlier
+            || finest.gives_up && work * self.grid_error / allowed_error > 3.0 * finest.most_work;
         let is_spent = is_hopeless || work > finest.most_work * if is_accurate { 0.05 } else { 1.0 };
         let is_over = is_accurate && is_precise || is_noise || is_spent;
         FINENESSES.into_iter().find(|&fineness| fineness > finest.fineness && !is_over)
     }
+}
+
+/// By how much the last drafts disagree on one part of the log, if that is several nats and dwarfs the rest.
+/// A row there is explained only by tails that are no part of the model, and nothing converges. Otherwise zero.
+fn outlier<T>(drafts: &[Draft<T>]) -> f64 {
+    let Some((finest, coarser)) = drafts.split_last() else { return 0.0 };
+    let spreads = finest.parts.iter().enumerate().map(|(part, share)| {
+        coarser.iter().rev().take(2).map(|draft| (draft.parts[part] - share).abs()).fold(0.0, f64::max)
+    });
+    let (worst, all) =
+        spreads.fold((0.0, 0.0), |(worst, all), spread| (spread.max(worst), spread.hypot(all)));
+    if worst > 3.0 && worst > 0.9 * all { worst } else { 0.0 }
 }
 
 /// The limit of a number over the last drafts.

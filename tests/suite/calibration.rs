@@ -45,9 +45,17 @@ fn record(text: &str, logs: u64, plan: impl Fn(u64) -> Plan<'static>) -> Record 
     record
 }
 
-/// Exact for a whole number. Otherwise it tells only on which side of the interval the truth lies.
+/// Exact for a whole number, and for a value that many paths share, such as no time at all. Otherwise it
+/// tells only on which side of the interval the truth lies.
 fn rank(reading: &Reading, truth: f64, tie: f64) -> f64 {
     let Some(distribution) = &reading.distribution else {
+        let [below, up_to] = [-1e-4, 1e-4].map(|margin| {
+            reading.samples.partition_point(|&sample| sample < truth + margin) as f64
+                / reading.samples.len() as f64
+        });
+        if up_to - below > 0.02 {
+            return below + tie * (up_to - below);
+        }
         let (low, high) = reading.interval;
         let side = if truth < low - 1e-6 { 0.0 } else { f64::from(truth > high + 1e-6) };
         return if (low - 1e-6..=high + 1e-6).contains(&truth) {
@@ -153,10 +161,9 @@ fn the_hybrid_examples() {
     assert_standard(&records.map(|record| record.scores).concat());
 }
 
-#[test]
-#[ignore = "takes minutes; prints the table in docs/hybrid.md"]
-fn the_hybrid_examples_in_full() {
-    let records = hybrid_examples().map(|(name, text)| {
+/// Prints a part of the table in docs/hybrid.md.
+fn calibrate_in_full(example: &str) {
+    for (name, text) in hybrid_examples().into_iter().filter(|(name, _)| name.starts_with(example)) {
         let record = daily_record(&text, 200);
         let held =
             |ranks: &Vec<f64>| ranks.iter().map(|rank| f64::from((0.025..=0.975).contains(rank))).mean();
@@ -164,8 +171,19 @@ fn the_hybrid_examples_in_full() {
         let (within, square) =
             (mean_score(scores, |z| f64::from(z.abs() <= 1.96)), mean_score(scores, |z| z * z));
         println!("{name}: sensors {sensors:.3?}, vars within 1.96 sd {within:.3?}, mean square {square:.3?}");
-        record
-    });
-    records.iter().for_each(assert_uniform);
-    records.iter().for_each(|record| assert_standard(&record.scores));
+        assert_uniform(&record);
+        assert_standard(scores);
+    }
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_solar_tank_in_full() {
+    calibrate_in_full("solar");
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_diabetes_patient_in_full() {
+    calibrate_in_full("diabetes");
 }

@@ -73,8 +73,9 @@ impl Work<'_> {
         let inherited = blob.variance(NOW).min(blob.variance(source.row)).sqrt();
         let own = ((typical.window[1] - typical.window[0]) / 3.5).min(source.hazard.width);
         // A delay that is narrow against the blur of its start needs no comb, unless the stop cuts it off.
+        // One that begins with an edge is skewed, and needs a few teeth to pass that on to the vars.
         if own * fineness < 0.9 * inherited && !edges.0[1] {
-            count = 1;
+            count = if edges.0[0] { count.min((2.0 + 2.0 * fineness) as usize) } else { 1 };
         }
 
         let survivals = nodes.iter().map(|node| source.hazard.delay.ln_survival(node.window[0]));
