@@ -12,7 +12,7 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 /// Over the tolerance, the work after which the factorial engine reports its error rather than try harder.
-const FACTORIAL_EFFORT: f64 = 1e4;
+const FACTORIAL_EFFORT: f64 = 300.0;
 
 /// Runs analyses of one model. It keeps the states that it has met, so it pays to use one for many traces;
 /// results do not depend on that. Each thread needs its own.
@@ -85,11 +85,11 @@ impl<'m> Analyst<'m> {
             (launch.most_work, launch.gives_up) = (6e6 + 2e5 * rows.len() as f64 * strictness, true);
         } else if method == Method::Factorial {
             launch.preview = Arc::new(Preview::new(self.model.net(), rows));
-            launch.most_work = (FACTORIAL_EFFORT / tolerance).min(2e6 + 4e4 * rows.len() as f64 * strictness);
+            (launch.most_work, launch.samples) = (FACTORIAL_EFFORT / tolerance, true);
             // It samples, so there is nothing for more care to keep.
             (launch.grid.base, launch.care) = (f64::INFINITY, Care::UTMOST);
         }
-        let is_vast = self.model.is_vast();
+        let is_vast = method == Method::Factorial && self.model.is_vast();
         Job { rows, launch, method, settings: self.settings.clone(), tracks: false, least_flow: 0.0, is_vast }
     }
 
@@ -132,8 +132,7 @@ impl Job<'_> {
     /// A whole forward pass, ready to be replayed.
     pub fn replayable(&self, engine: &mut dyn Engine, fineness: u32) -> Result<Forward, Failure> {
         let mut forward = self.begin(engine, fineness)?;
-        forward.keep_checkpoints();
-        engine.keep_history();
+        forward.keep_checkpoints(engine);
         self.finish(engine, &mut forward).map(|()| forward)
     }
 

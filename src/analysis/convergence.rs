@@ -15,6 +15,8 @@ pub enum Convergence {
     Slow,
     /// With signs that change, so that there is nothing to extrapolate.
     Erratic,
+    /// That of sampling, with room for the square of the fineness.
+    Noisy,
 }
 
 /// A fineness, and the number there.
@@ -34,6 +36,7 @@ impl Convergence {
         match launch.grid.base.is_finite() {
             true if launch.has_unbounded_density => Convergence::Slow,
             true => Convergence::Square,
+            false if launch.samples => Convergence::Noisy,
             false => Convergence::Erratic,
         }
     }
@@ -62,7 +65,11 @@ impl Convergence {
 
     /// How many times the change between two finenesses extrapolation adds.
     pub fn remainder(self, coarse: f64, fine: f64) -> f64 {
-        if self == Convergence::Erratic { 0.0 } else { share_to_come(coarse, fine, 2.0) }
+        if matches!(self, Convergence::Erratic | Convergence::Noisy) {
+            0.0
+        } else {
+            share_to_come(coarse, fine, 2.0)
+        }
     }
 
     /// That of the guesses' errors.
@@ -70,6 +77,7 @@ impl Convergence {
         let &[.., coarse, middle, fine] = rungs else { return 1.0 };
         match (self, observed_order([coarse, middle, fine])) {
             (Convergence::Erratic, _) => 2.5,
+            (Convergence::Noisy, _) => 1.0,
             (Convergence::Slow, order) => order.unwrap_or(2.0).min(0.5).max(least),
             // Extrapolation takes out the square, so an order near it leaves the cube.
             (Convergence::Square, Some(order @ 1.0..3.5)) => (4.0 * order - 3.0).min(3.0),

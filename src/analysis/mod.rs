@@ -19,7 +19,6 @@
 pub mod adequacy;
 mod analyst;
 pub mod assess;
-mod compare;
 mod comparison;
 mod convergence;
 mod decode;
@@ -37,8 +36,9 @@ mod timeline;
 
 pub use crate::engine::{Failure, Impossible, Moments, Settings};
 pub use analyst::Analyst;
-pub use compare::posterior;
-pub use comparison::{Comparison, Entrant, Incomparable, Verdict, check_same_columns, common_unit};
+pub use comparison::{
+    Comparison, Entrant, Incomparable, Verdict, check_same_columns, common_unit, posterior,
+};
 pub use decode::{Course, Decoding, Path, PathFiring};
 pub use evaluate::Evaluation;
 pub use filter::Filter;

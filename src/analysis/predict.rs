@@ -1,12 +1,13 @@
 //! The future, from the end of a log.
 
+use super::analyst::Job;
 use super::refine::{Draft, Estimate};
 use super::sensors::{Findings, Panel};
 use super::smooth::Smoother;
 use super::timeline::{Chart, every, with_stops};
 use super::{Analyst, Failure, Reading, Timeline};
 use crate::diagnostic::Code;
-use crate::engine::{Engine, Firings};
+use crate::engine::{Engine, Firings, MOST_LEAPING_STATES, Method, delays};
 use crate::ir::Fault;
 use crate::trace::Trace;
 
@@ -36,12 +37,8 @@ impl Analyst<'_> {
         }
         let continuation = trace.continuation(self.model.net(), until);
         rows.append(&continuation.map_err(|error| Fault::new(Code::Limit, error.to_string()))?);
-        // A lattice has to fit in memory, so the future is cut into rows of a few cells each.
-        let job = self.job(&rows, trace.opening, future);
-        if job.method.has_grid() {
-            rows =
-                with_stops(&rows, &every(end, until, (8.0 * job.launch.grid.base).max((until - end) / 1e6))?)
-                    .0;
+        if let Some(longest) = self.longest_row(&self.job(&rows, trace.opening, future)) {
+            rows = with_stops(&rows, &every(end, until, longest.max((until - end) / 1e6))?).0;
         }
         let (rows, lines) = with_stops(&rows, &times);
 
@@ -68,5 +65,20 @@ impl Analyst<'_> {
         };
         let estimate = self.refine(&job, &attempt, is_precise)?;
         Ok(Prediction { readings: panel.readings(&estimate), timeline: chart.timeline(times, estimate) })
+    }
+
+    /// A lattice has to fit in memory, so the future is cut into rows of a few cells, or of a few hundred ticks.
+    fn longest_row(&self, job: &Job) -> Option<f64> {
+        const CELLS: f64 = 8.0;
+        const TICKS: f64 = 200.0;
+        let is_large = self.model.surveyed_states().is_none_or(|states| states > MOST_LEAPING_STATES);
+        match job.method {
+            Method::Grid => Some(CELLS * job.launch.grid.base),
+            Method::Markov if is_large => delays(self.model, &job.launch.inputs)
+                .map(|timed| TICKS * timed.1.mean())
+                .reduce(f64::min)
+                .filter(|time| time.is_finite()),
+            _ => None,
+        }
     }
 }

@@ -84,7 +84,7 @@ impl<T> Draft<T> {
     }
 
     fn is_erratic(&self) -> bool {
-        self.convergence == Convergence::Erratic
+        matches!(self.convergence, Convergence::Erratic | Convergence::Noisy)
     }
 }
 

@@ -3,6 +3,7 @@
 
 use super::conversive::{Curves, Express, MOST_TRANSITIONS, Riders};
 use super::proxels::{Buffers, Cut, Key, Ledger, Mass, Pass, Present, Proxel, Setting, Weight, Wide};
+use super::silent::Tabulator;
 use super::steady::Member;
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
 use crate::diagnostic::{Code, quoted_list};
@@ -44,6 +45,8 @@ struct Discrete<'m, const N: usize> {
     /// Or they ride here, in a model that allows it. It is made when first tried, as its tables are large.
     express: Option<Express<N>>,
     allows_express: bool,
+    /// Present while the model and the pass allow it.
+    tabulator: Option<Tabulator>,
     /// Blank ones, for the rows of the log and for the future.
     ledgers: [Ledger; 2],
 }
@@ -86,6 +89,7 @@ impl<'m, const N: usize> Discrete<'m, N> {
             is_wide: false,
             express: None,
             allows_express: false,
+            tabulator: None,
         }
     }
 
@@ -125,6 +129,27 @@ impl<'m, const N: usize> Discrete<'m, N> {
         Ok(None)
     }
 
+    /// If it does not take the row, it leaves the proxels as they were.
+    #[inline]
+    fn try_table(&mut self, row: Row, mode: Mode) -> Result<Option<Step>, Fault> {
+        let Discrete {
+            setting,
+            present,
+            curves,
+            plain: buffers,
+            tabulator: Some(tabulator),
+            ledgers,
+            is_wide: false,
+            ..
+        } = self
+        else {
+            return Ok(None);
+        };
+        let states = setting.model.surveyed_states().filter(|_| row.symbol.is_none() && !mode.blind);
+        let mut pass = Pass { setting, present, curves, buffers, lattice: None, mode, ledger: ledgers[0] };
+        states.map_or(Ok(None), |states| tabulator.step(&mut pass, row, states))
+    }
+
     /// Groups of states are pruned apart, and can then differ by more than a float can hold.
     fn choose_weights(&mut self, care: Care) {
         let is_wide = care >= Care::WARY || !self.setting.model.mixes();
@@ -158,6 +183,9 @@ impl<const N: usize> Engine for Discrete<'_, N> {
         self.present = Present::default();
         self.express.iter_mut().for_each(|express| express.restore(&Riders::default()));
         self.allows_express = self.is_plain();
+        let is_chain =
+            self.setting.methods[0] == Method::Markov && self.setting.model.net().inputs.is_empty();
+        self.tabulator = is_chain.then(Tabulator::default);
         let population =
             launch.steady.clone().map(|long_run| long_run?.population(launch.grid.fineness)).transpose()?;
         with_pass!(self, mode, lattice, |pass| pass.start(population.as_deref()))?;
@@ -169,6 +197,11 @@ impl<const N: usize> Engine for Discrete<'_, N> {
             return Ok(step);
         }
         self.choose_weights(mode.care);
+        if lattice.is_none()
+            && let Some(step) = self.try_table(row, mode)?
+        {
+            return Ok(step);
+        }
         with_pass!(self, mode, lattice, |pass| pass.row(row))
     }
 
@@ -202,6 +235,10 @@ impl<const N: usize> Engine for Discrete<'_, N> {
 
     fn catalog(&self) -> &Catalog {
         self.setting.space.catalog()
+    }
+
+    fn keep_history(&mut self) {
+        self.tabulator = None;
     }
 }
 

@@ -113,7 +113,8 @@ impl Forward {
     }
 
     /// Keeps what is needed to replay the whole trace. To be called before the first row.
-    pub fn keep_checkpoints(&mut self) {
+    pub fn keep_checkpoints(&mut self, engine: &mut dyn Engine) {
+        engine.keep_history();
         self.kept = Some(Kept { waypoints: self.recent.clone(), stride: 1, bytes: 0 });
     }
 
@@ -169,7 +170,8 @@ impl Forward {
         const MOST_DEBT: f64 = 32.0;
         self.progress.add(step);
         self.shares.iter_mut().for_each(|shares| shares.push(step.ln_weight));
-        let needed = self.caution.care_for(self.progress.surprise, step.work);
+        let surprise = if step.keeps_every_state { 0.0 } else { self.progress.surprise };
+        let needed = self.caution.care_for(surprise, step.work);
         let in_debt = self.progress.debt > MOST_DEBT.min(self.progress.row as f64)
             && self.caution.is_past_trouble(self.progress.row);
         if in_debt || needed > self.caution.care {

@@ -60,7 +60,9 @@ impl Method {
     pub fn choose(model: &Model, settings: &Settings, blind: bool) -> Method {
         let ages = model.lanes().iter().any(Option::is_some);
         match model.class().max(settings.engine.unwrap_or(Class::Conversive)) {
-            _ if model.factors().is_some() => Method::Factorial,
+            _ if model.factors().is_some() && (model.has_memory() || !settings.names_a_method()) => {
+                Method::Factorial
+            }
             Class::Conversive if !blind => Method::Conversive,
             Class::Conversive | Class::Silent if ages || settings.step.is_some() => Method::Grid,
             Class::Conversive | Class::Silent => Method::Markov,
@@ -72,8 +74,8 @@ impl Method {
     pub fn tolerance(self, settings: &Settings) -> f64 {
         settings.tolerance.unwrap_or(match self {
             Method::Conversive | Method::Markov => 1e-9,
-            Method::Grid => 1e-4,
-            Method::Hybrid | Method::Factorial => 2e-3,
+            Method::Grid | Method::Factorial => 1e-4,
+            Method::Hybrid => 2e-3,
         })
     }
 
@@ -84,11 +86,20 @@ impl Method {
 }
 
 impl Settings {
+    /// Whether it asks for something that only the engines over joint markings can do.
+    fn names_a_method(&self) -> bool {
+        self.engine.is_some() || self.beam.is_some() || self.exact
+    }
+
     pub fn engine_for<'m>(&self, model: &'m Model) -> Result<Box<dyn Engine + 'm>, Fault> {
         if let Some(engine) = self.engine.filter(|&engine| engine < model.class()) {
             let message =
                 format!("the {} engine cannot run this model: {}", engine.name(), model.class_reason());
             return Err(Fault::new(Code::Value, message).help("leave out `--engine`"));
+        }
+        if model.has_memory() && self.names_a_method() {
+            let message = "a model with `drift` or `previous` has one engine, which samples";
+            return Err(Fault::new(Code::Value, message).help("leave out `--engine`, `--beam` and `--exact`"));
         }
         match Method::choose(model, self, false) {
             Method::Hybrid => Ok(Box::new(Hybrid::new(model))),

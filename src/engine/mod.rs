@@ -32,7 +32,7 @@ pub use hybrid::{Meters, Terms, Thread, Trail, driving_leaves};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use proxels::{ClockLaw, Mark};
-pub use silent::{SAMPLED_FIRING_PATHS, base_step, delays};
+pub use silent::{MOST_LEAPING_STATES, SAMPLED_FIRING_PATHS, base_step, delays};
 use std::any::Any;
 use std::sync::Arc;
 pub use steady::{LongRun, lacks_long_run};
@@ -90,6 +90,8 @@ pub struct Launch {
     pub most_work: f64,
     /// Whether to stop well before that, if even so much work cannot meet the tolerance.
     pub gives_up: bool,
+    /// Whether the fineness is that of a sample.
+    pub samples: bool,
     /// What the factorial engine may know of the rows in advance.
     pub preview: Arc<Preview>,
 }
@@ -111,6 +113,7 @@ impl Default for Launch {
             future: usize::MAX,
             most_work: f64::INFINITY,
             gives_up: false,
+            samples: false,
             preview: Arc::default(),
         }
     }
@@ -160,6 +163,8 @@ pub struct Step {
     pub thinning: Option<Thinning>,
     /// Nothing was pruned, thinned or lost to underflow.
     pub lossless: bool,
+    /// No state has been pruned for many rows, so a surprise is no reason to go back.
+    pub keeps_every_state: bool,
     /// The lattice shows only a sample of the paths between its entries and exits.
     pub has_sampled_firings: bool,
     /// How many links were followed.

@@ -93,7 +93,7 @@ impl Census {
     fn visit(&mut self, space: &mut Space, state: StateId, queue: &mut Queue) -> Result<(), Fault> {
         let marking = space.catalog().marking(state);
         self.most_tokens.iter_mut().zip(marking).for_each(|(most, &tokens)| *most = tokens.max(*most));
-        let clocks = space.expand(state)?.clocks;
+        let clocks = space.expand(state)?;
         let aging = clocks.iter().filter(|clock| clock.rate.is_none());
         let running: Vec<TransitionId> = aging.map(|clock| clock.transition).collect();
         self.dies |= clocks.is_empty();

@@ -128,6 +128,8 @@ impl Situation {
 /// What sensors and decoding can know of a chain's firings.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Tally {
+    fired: BTreeSet<Firing>,
+    /// How often each firing that can be counted has happened. Outcomes are told apart only if they feed a counter.
     counts: BTreeMap<Firing, u32>,
     /// For each `which` sensor, the transition that fired first.
     winners: BTreeMap<usize, TransitionId>,
@@ -136,8 +138,14 @@ struct Tally {
 impl Tally {
     fn then(&self, rules: &Rules, firing: Firing, ceiling: u32) -> Tally {
         let mut next = self.clone();
-        let count = next.counts.entry(firing).or_default();
-        *count = (*count + 1).min(if rules.tallied[firing.transition] { ceiling } else { 1 });
+        next.fired.insert(firing);
+        if rules.tallied[firing.transition] {
+            let gives = &rules.net.transitions[firing.transition].outcomes[firing.outcome].gives;
+            let outcome =
+                if gives.iter().any(|give| rules.counters[give.0]) { firing.outcome } else { usize::MAX };
+            let count = next.counts.entry(Firing { outcome, ..firing }).or_default();
+            *count = (*count + 1).min(ceiling);
+        }
         for (contest, _) in
             rules.contests.iter().enumerate().filter(|entry| entry.1.contains(&firing.transition))
         {

@@ -103,7 +103,7 @@ impl Lister<'_> {
     fn state(&mut self, position: usize) -> Result<ListedState, Fault> {
         let state = self.queue.states[position];
         let mut edges: Vec<Edge> =
-            self.space.expand(state)?.clocks.into_iter().flat_map(|clock| clock.edges).collect();
+            self.space.expand(state)?.into_iter().flat_map(|clock| clock.edges).collect();
         for (id, _) in self.space.interventions().to_vec() {
             if self.net.transitions[id].is_enabled(&self.space.scope(state)) {
                 edges.extend(self.space.intervene(state, id)?);

@@ -29,4 +29,4 @@ pub use listing::{ListedEdge, Listing, describe_marking, listing};
 pub use model::Model;
 pub use parts::Part;
 pub use reward::Reward;
-pub use space::{Change, Clock, Edge, Emitted, Expansion, Space};
+pub use space::{Change, Clock, Edge, Emitted, Space};

@@ -5,7 +5,7 @@ use super::lineage::Lineages;
 use super::rules::is_memoryless;
 use super::{Census, Class, Fault, Part, Space, class, counters};
 use crate::expr::{Expr, Leaf};
-use crate::net::{Measure, Net, Race, Timing, Transition};
+use crate::net::{Measure, Measurement, Net, Race, Timing, Transition};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -97,6 +97,11 @@ impl Model {
         self.survey.class.1.clone()
     }
 
+    /// The number of tangible markings, if they are few enough to be explored before a log is read.
+    pub fn surveyed_states(&self) -> Option<usize> {
+        self.survey.census.states
+    }
+
     /// Explores up to `limit` states.
     pub fn census(&self, limit: usize) -> Result<Cow<'_, Census>, Fault> {
         match self.survey.census.states {
@@ -113,6 +118,11 @@ impl Model {
     /// Its independent parts, if it is followed part by part.
     pub fn factors(&self) -> Option<&[Part]> {
         self.survey.factors.as_ref().map(|factors| &factors.parts[..])
+    }
+
+    /// Whether a reading depends on the one before.
+    pub fn has_memory(&self) -> bool {
+        self.net.observations.iter().any(Measurement::has_memory)
     }
 
     /// Whether any number of proxels would be but a thin sample of their joint markings and ages.

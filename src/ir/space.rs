@@ -16,12 +16,6 @@ pub struct Space<'n> {
     catalog: Catalog,
 }
 
-/// All that can happen next in one state.
-#[derive(Clone, Debug, Default)]
-pub struct Expansion {
-    pub clocks: Vec<Clock>,
-}
-
 /// A running clock, and where its firing leads.
 #[derive(Clone, Debug)]
 pub struct Clock {
@@ -161,7 +155,8 @@ impl<'n> Space<'n> {
         self.running_in(self.catalog.marking(state))
     }
 
-    pub fn expand(&mut self, state: StateId) -> Result<Expansion, Fault> {
+    /// All that can happen next in a state.
+    pub fn expand(&mut self, state: StateId) -> Result<Vec<Clock>, Fault> {
         let running = self.running(state);
         let mut clocks = Vec::with_capacity(running.len());
         for index in 0..self.rules.timed.len() {
@@ -181,7 +176,7 @@ impl<'n> Space<'n> {
                 });
             }
         }
-        Ok(Expansion { clocks })
+        Ok(clocks)
     }
 
     /// Where a state goes at once when the inputs have changed, or at the start. `running` are the

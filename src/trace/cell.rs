@@ -1,5 +1,6 @@
 //! Single cells: numbers, truths, and text as it is compared.
 
+use super::decimal::POWERS;
 use super::error::{Fault, quote};
 use unicode_normalization::UnicodeNormalization;
 
@@ -74,8 +75,6 @@ fn parse(text: &str) -> Option<f64> {
 /// quotient is the correctly rounded value.
 #[inline(always)]
 fn plain_decimal(cell: &[u8]) -> Option<(f64, bool)> {
-    const POWERS: [f64; 16] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let (sign, text) = cell.strip_prefix(b"-").map_or((1.0, cell), |rest| (-1.0, rest));
     let (whole, rest) = leading_digits(0, text);
     let fraction = if rest.is_empty() { rest } else { rest.strip_prefix(b".")? };

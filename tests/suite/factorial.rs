@@ -267,3 +267,27 @@ fn a_drift_is_fitted() {
         assert!((value - truth).abs() < 3.0 * error && error < 0.06, "{params}");
     }
 }
+
+#[test]
+fn busy_parts_and_their_future_agree_with_their_exponential_twins() {
+    let [aging, exact] = ["gamma(shape: 1.0000001, rate: 0.5)", "exponential(rate: 0.5)"].map(|wait| {
+        model(&format!(
+            "place off[5] = 1, on[5]
+            for i in 0..5 {{
+              transition start[i]: off[i] -> on[i] after {wait}
+              transition stop[i]: on[i] -> off[i] after exponential(rate: 1)
+            }}
+            observe meter ~ normal(sum(on), 0.3)
+            sensor starts = count(start[0])
+            sensor running = duration(on[0])"
+        ))
+    });
+    assert!(aging.is_vast() && exact.factors().is_none());
+    let trace = simulate(&exact, readings(6, 1.0), 11).0;
+    let [got, wanted] = [&aging, &exact].map(|model| analyst(model).sense(&trace).unwrap());
+    assert_honest(got.evaluation, wanted.evaluation.log_likelihood, 0.1);
+    let future = [&aging, &exact].map(|model| analyst(model).predict(&trace, 12.0, None).unwrap().readings);
+    for (got, wanted) in got.readings.iter().zip(&wanted.readings).chain(future[0].iter().zip(&future[1])) {
+        assert_close(got.mean, wanted.mean, 0.1 * wanted.sd);
+    }
+}

@@ -270,3 +270,48 @@ fn the_filter_agrees_with_smoothing_of_the_rows_so_far() {
         assert_close(now.vars(0)[0].sd, smoothed.vars(index)[0].sd, 1e-2);
     }
 }
+
+#[test]
+fn an_evenly_sampled_chain_gives_the_same_by_table_as_by_ticks() {
+    let model = model(
+        "symbol Alarm  place at[5]  initial at[0]
+        for i in 0..5 {
+          transition up[i]: at[i] -> at[(i + 1) % 5] after exponential(rate: 0.3 + i) emit { Alarm: 0.02, silent: else }
+          transition down[i]: at[i] -> at[(i + 4) % 5] after exponential(rate: 0.5)
+        }
+        observe level ~ normal(sum(i * at[i] for i in 0..5), 0.3)
+        observe lamp ~ bernoulli(0.1 + 0.8 * at[2])",
+    );
+    let simulated = simulate(&model, Plan { until: Some(60.0), every: Some(0.1), ..Plan::default() }, 3).0;
+    for outlier in [None, Some(30.0)] {
+        let mut trace = Trace { rows: simulated.rows.empty(), ..Trace::default() };
+        for (index, row) in simulated.rows.iter().enumerate().filter(|(index, _)| index % 97 != 96) {
+            let level = if index % 7 == 0 { f64::NAN } else { row.measurements[0] };
+            let level = outlier.filter(|_| index == 300).unwrap_or(level);
+            trace.rows.push(vss::trace::Row { measurements: &[level, row.measurements[1]], ..row });
+        }
+        let tabled = analyst(&model).evaluate(&trace).unwrap();
+        let ticked = analyst(&model).smooth(&trace, None).unwrap().evaluation;
+        assert_close(tabled.log_likelihood, ticked.log_likelihood, 1e-6);
+        assert!(
+            outlier.is_some() || 3 * tabled.work < ticked.work,
+            "{} against {}",
+            tabled.work,
+            ticked.work
+        );
+    }
+}
+
+#[test]
+fn a_branching_loop_of_immediates_is_counted() {
+    let model = model(
+        "place idle = 1, a, b
+        transition go: idle -> a after fixed(1)
+        transition first: a -> { a: 0.45, b: 0.45, none: else } immediate
+        transition second: b -> { a: 0.45, b: 0.45, none: else } immediate
+        sensor firsts = count(first)",
+    );
+    // The chain has ten firings on average, and each after the first is in `a` half of the time.
+    let reading = &analyst(&model).sense(&log(&model, "time\n2\n")).unwrap().readings[0];
+    assert_close(reading.mean, 1.0 + 9.0 / 2.0, 1e-6);
+}

@@ -230,7 +230,7 @@ impl<'a> Surface<'a> {
         forward.shares = Some(Vec::with_capacity(job.rows.len()));
         let mut budget = u64::MAX;
         if let Some(scorer) = &mut scorer {
-            forward.keep_checkpoints();
+            forward.keep_checkpoints(engine);
             // The hybrid engine's lattices are rewritten on the way back.
             if pass.work < LITTLE_WORK && job.method != Method::Hybrid {
                 forward.lattices = std::mem::take(&mut scorer.spare_lattices);

@@ -127,7 +127,7 @@ impl<'m> Panel<'m> {
         const LITTLE_WORK: u64 = 2_000_000;
         let (work, is_long) = (forward.score().work, forward.score().work > LITTLE_WORK);
         let budget = if is_long { 3 * work.max(100_000_000) as usize } else { usize::MAX };
-        let samples = is_long || self.forms.iter().any(|form| !form.is_countable);
+        let samples = self.forms.iter().any(|form| is_long || !form.is_countable);
         // Only the finest draft's paths are reported, and meters need none for their moments.
         let is_coarse = Some(&forward.launch().grid.fineness) < job.first_finenesses().last();
         let is_computed = |(sensor, form): (usize, &Form)| {

@@ -108,7 +108,7 @@ impl Renewal {
 impl State {
     /// Adds the states that it leads to to `open`.
     fn new(id: StateId, space: &mut Space, open: &mut Vec<StateId>) -> Option<State> {
-        let clock = match &space.expand(id).ok()?.clocks[..] {
+        let clock = match &space.expand(id).ok()?[..] {
             [] => None,
             [only] if only.edges.len() <= MOST_EDGES_OF_A_STATE => {
                 open.extend(only.edges.iter().map(|edge| edge.target));

@@ -3,7 +3,7 @@
 //! A firing is placed in the middle of its cell, and a few more may follow it there. A clock that starts in
 //! a cell may have started anywhere in it, so its survival is averaged over the cell.
 
-use crate::ir::{Change, Edge, Expansion, Fault, MoveId, Space, StateId};
+use crate::ir::{Change, Clock, Edge, Fault, MoveId, Space, StateId};
 use crate::law::Delay;
 use crate::net::TransitionId;
 use foldhash::HashMap;
@@ -33,14 +33,26 @@ pub struct Branch {
     pub chance: f64,
 }
 
+/// When in a cell something fires.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    /// The ticks until the end of the cell.
+    left: u64,
+    spread: u32,
+}
+
+impl Moment {
+    pub const NOW: Moment = Moment { left: 0, spread: 0 };
+}
+
 impl Branch {
     pub fn running(&self) -> SmallVec<[TransitionId; 4]> {
         self.ages.iter().filter(|age| age.runs).map(|age| age.transition).collect()
     }
 
-    /// Takes an edge in the middle of a cell of this width. The ages are those at the end of the cell.
-    pub fn along(&self, edge: &Edge, width: u32) -> Branch {
-        let (mut next, half) = (self.clone(), u64::from(width / 2));
+    /// Takes an edge. The ages are those at the end of the cell.
+    pub fn along(&self, edge: &Edge, Moment { left, spread }: Moment) -> Branch {
+        let mut next = self.clone();
         (next.marking, next.chance) = (edge.target, self.chance * edge.probability);
         next.moves.push(edge.label);
         for &(transition, change) in &edge.changes {
@@ -49,14 +61,14 @@ impl Branch {
             next.ages.extend(match (change, old) {
                 (Change::Stop, _) | (Change::Pause, None) => None,
                 (Change::Pause, Some(old)) => {
-                    Some(Age { ticks: old.ticks.saturating_sub(half), runs: false, ..old })
+                    Some(Age { ticks: old.ticks.saturating_sub(left), runs: false, ..old })
                 }
                 (Change::Resume, Some(old)) if old.runs => Some(old),
                 (Change::Resume, Some(old)) => {
-                    Some(Age { ticks: old.ticks + half, spread: width, runs: true, ..old })
+                    Some(Age { ticks: old.ticks + left, spread: spread.max(old.spread), runs: true, ..old })
                 }
                 (Change::Start | Change::Resume, _) => {
-                    Some(Age { transition, ticks: half, spread: width, runs: true })
+                    Some(Age { transition, ticks: left, spread, runs: true })
                 }
             });
         }
@@ -71,20 +83,20 @@ pub struct Clockwork<'m> {
     pub tick: f64,
     delays: HashMap<TransitionId, Delay>,
     survivals: HashMap<(TransitionId, u64, u32), f64>,
-    /// Under the space's present inputs.
-    expansions: HashMap<StateId, Arc<Expansion>>,
+    /// For each marking, under the space's present inputs.
+    running: HashMap<StateId, Arc<[Clock]>>,
 }
 
 impl<'m> Clockwork<'m> {
     pub fn new(space: Space<'m>, tick: f64) -> Clockwork<'m> {
-        let (delays, survivals, expansions) = Default::default();
-        Clockwork { space, tick, delays, survivals, expansions }
+        let (delays, survivals, running) = Default::default();
+        Clockwork { space, tick, delays, survivals, running }
     }
 
     pub fn set_inputs(&mut self, inputs: &[f64]) {
         if self.space.inputs() != inputs {
             self.space.set_inputs(inputs);
-            self.expansions.clear();
+            self.running.clear();
         }
     }
 
@@ -118,8 +130,8 @@ impl<'m> Clockwork<'m> {
     }
 
     fn follow(&mut self, branch: Branch, width: u32, ends: &mut Vec<Branch>) -> Result<(), Fault> {
-        let expansion = self.expansion(branch.marking)?;
-        let risks = self.risks(&branch, &expansion, width)?;
+        let clocks = self.clocks(branch.marking)?;
+        let risks = self.risks(&branch, &clocks, width)?;
         let risk = -risks.iter().map(|risk| (-risk).ln_1p()).sum::<f64>().exp_m1();
         let is_followed = match branch.moves.len() {
             0 => risk > 0.0,
@@ -133,27 +145,37 @@ impl<'m> Clockwork<'m> {
         // A clock comes first if it fires, and each other does not in the half of the cell before it.
         let leads: SmallVec<[f64; 4]> = risks.iter().map(|risk| risk / (1.0 - risk / 2.0)).collect();
         let scale = branch.chance * risk / leads.iter().sum::<f64>();
-        for (clock, lead) in expansion.clocks.iter().zip(leads).filter(|entry| entry.1 > 0.0) {
+        for (clock, lead) in clocks.iter().zip(leads).filter(|entry| entry.1 > 0.0) {
             let fired = Branch { chance: scale * lead, ..branch.clone() };
-            clock.edges.iter().try_for_each(|edge| self.follow(fired.along(edge, width), width, ends))?;
+            let moment = self.moment(&branch, clock.transition, width)?;
+            clock.edges.iter().try_for_each(|edge| self.follow(fired.along(edge, moment), width, ends))?;
         }
         ends.extend((risk < 1.0).then(|| Branch { chance: branch.chance * (1.0 - risk), ..branch }));
         Ok(())
     }
 
+    /// The middle of the cell, unless a `fixed` delay from a known instant ends in it.
+    fn moment(&mut self, branch: &Branch, transition: TransitionId, width: u32) -> Result<Moment, Fault> {
+        let middle = Moment { left: u64::from(width / 2), spread: width };
+        let Some(age) = branch.ages.iter().find(|age| age.transition == transition && age.spread == 0) else {
+            return Ok(middle);
+        };
+        let (tick, delay) = (self.tick, self.delay(transition, branch.marking)?);
+        let [(length, 1.0)] = delay.atoms()[..] else { return Ok(middle) };
+        Ok(Moment {
+            left: age.ticks.saturating_sub((length / tick).round() as u64).min(width.into()),
+            spread: 0,
+        })
+    }
+
     /// For each clock, the chance that it would fire in what is left of the cell.
-    fn risks(
-        &mut self,
-        branch: &Branch,
-        expansion: &Expansion,
-        width: u32,
-    ) -> Result<SmallVec<[f64; 4]>, Fault> {
+    fn risks(&mut self, branch: &Branch, clocks: &[Clock], width: u32) -> Result<SmallVec<[f64; 4]>, Fault> {
         /// Rounding leaves this much of a risk that is zero or one.
         const ROUNDING: f64 = 1e-11;
         let (firings, mut risks) = (branch.moves.len() as f64, SmallVec::new());
         // Of the clocks that are sure to fire, the one that is due first.
         let mut due: Option<(f64, usize)> = None;
-        for clock in &expansion.clocks {
+        for clock in clocks {
             let age = branch.ages.iter().find(|age| age.transition == clock.transition);
             let risk = match (clock.rate, age) {
                 (None, Some(&age)) => self.aging_risk(age, branch.marking, width, firings)?,
@@ -189,11 +211,11 @@ impl<'m> Clockwork<'m> {
         Ok(&self.delays[&transition])
     }
 
-    fn expansion(&mut self, marking: StateId) -> Result<Arc<Expansion>, Fault> {
-        if !self.expansions.contains_key(&marking) {
-            self.expansions.insert(marking, Arc::new(self.space.expand(marking)?));
+    fn clocks(&mut self, marking: StateId) -> Result<Arc<[Clock]>, Fault> {
+        if !self.running.contains_key(&marking) {
+            self.running.insert(marking, self.space.expand(marking)?.into());
         }
-        Ok(self.expansions[&marking].clone())
+        Ok(self.running[&marking].clone())
     }
 }
 

@@ -1,6 +1,6 @@
 //! One part: where it can stand, and its kernels, built as they are reached.
 
-use super::cell::{Age, Branch, Clockwork};
+use super::cell::{Age, Branch, Clockwork, Moment};
 use super::guide::Gauge;
 use super::kernel::{Kernels, Way};
 use super::meter::Meter;
@@ -167,9 +167,10 @@ impl<'m> Chain<'m> {
         let previous = if setting.follows_reading { marking } else { previous };
         let looks_back = setting.meter.reads_previous && setting.occasion != Occasion::Start;
         let start = Branch { marking, ages, moves: SmallVec::new(), chance: 1.0 };
-        let mut ways = Vec::new();
+        let (mut ways, mut doubles) = (Vec::new(), 0.0);
         for Branch { marking, ages, mut moves, chance } in self.branches(start, setting.occasion)? {
             moves.retain(|moved| !self.clockwork.space.catalog().get(*moved).firings.is_empty());
+            doubles += if moves.len() > 1 { chance } else { 0.0 };
             let previous = if looks_back { previous } else { marking };
             ways.push(Way {
                 weight: chance,
@@ -181,7 +182,7 @@ impl<'m> Chain<'m> {
         }
         let table = &mut self.tables[self.table].kernels;
         table.resize(table.len().max(id as usize + 1), UNKNOWN);
-        table[id as usize] = kernels.add(ways);
+        table[id as usize] = kernels.add(ways, doubles);
         Ok(table[id as usize])
     }
 
@@ -192,7 +193,7 @@ impl<'m> Chain<'m> {
             Occasion::Cell(width) => self.clockwork.cross(start, width),
             Occasion::Start | Occasion::Inputs => {
                 let edges = space.settle(start.marking, &start.running())?;
-                let settled = edges.iter().map(|edge| start.along(edge, 0));
+                let settled = edges.iter().map(|edge| start.along(edge, Moment::NOW));
                 settled
                     .map(|branch| if occasion == Occasion::Start { self.aged(branch) } else { Ok(branch) })
                     .collect()
@@ -206,7 +207,7 @@ impl<'m> Chain<'m> {
                             space
                                 .intervene(branch.marking, transition)?
                                 .iter()
-                                .map(|edge| branch.along(edge, 0)),
+                                .map(|edge| branch.along(edge, Moment::NOW)),
                         );
                     }
                 }

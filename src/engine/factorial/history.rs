@@ -1,5 +1,7 @@
 //! How the proxels came to be. Most of that is dead ends, which are cut away as it grows.
 
+use crate::engine::proxels::Comb;
+use crate::law::Random;
 use smallvec::SmallVec;
 
 /// It is trimmed after this many new stages, and this far back.
@@ -11,7 +13,7 @@ pub struct History {
     stages: Vec<Stage>,
     /// Whether it reaches back to the start of the trace.
     pub is_whole: bool,
-    /// Arrivals that are less likely than this are dropped, unless a proxel has no likelier one.
+    /// Arrivals that are less likely than this are sampled, but for each proxel's likeliest.
     negligible: f64,
     untrimmed: usize,
     bytes: usize,
@@ -51,18 +53,28 @@ impl Stage {
 
     /// Keeps the proxels that have a mass, and the arrivals that matter to them. Returns the masses of the
     /// `entries` before it.
-    fn trim(&mut self, masses: &[Option<f64>], entries: usize, negligible: f64) -> Vec<Option<f64>> {
-        let (mut earlier, mut kept) = (vec![None; entries], Vec::new());
+    fn trim(&mut self, masses: &[Option<f64>], entries: usize, comb: &mut Comb) -> Vec<Option<f64>> {
+        let (mut earlier, mut kept) = (vec![None; entries], Vec::<Arrival>::new());
         for arrivals in self.arrivals.chunk_by_mut(|a, b| a.to == b.to) {
             let Some(mass) = masses[arrivals[0].to as usize] else { continue };
-            let least =
-                arrivals.iter().map(|arrival| arrival.share).fold(0.0, f64::max).min(negligible / mass);
-            let total: f64 =
-                arrivals.iter().map(|arrival| arrival.share).filter(|&share| share >= least).sum();
-            for arrival in arrivals.iter_mut().filter(|arrival| arrival.share >= least) {
-                let share = arrival.share / total;
-                *earlier[arrival.from as usize].get_or_insert(0.0) += mass * share;
-                kept.push(Arrival { share, deeds: std::mem::take(&mut arrival.deeds), ..*arrival });
+            let likeliest =
+                (0..arrivals.len()).max_by(|&a, &b| arrivals[a].share.total_cmp(&arrivals[b].share));
+            let first = kept.len();
+            for (index, arrival) in arrivals.iter_mut().enumerate() {
+                let gain = if Some(index) == likeliest { Some(1.0) } else { comb.take(mass * arrival.share) };
+                let Some(gain) = gain.map(|gain| gain.min(1.0 / arrival.share)) else { continue };
+                let deeds = std::mem::take(&mut arrival.deeds);
+                kept.push(Arrival {
+                    share: arrival.share * gain,
+                    gain: arrival.gain * gain as f32,
+                    deeds,
+                    ..*arrival
+                });
+            }
+            let total: f64 = kept[first..].iter().map(|arrival| arrival.share).sum();
+            for arrival in &mut kept[first..] {
+                (arrival.share, arrival.gain) = (arrival.share / total, arrival.gain / total as f32);
+                *earlier[arrival.from as usize].get_or_insert(0.0) += mass * arrival.share;
             }
         }
         let (ranks, parts) = (ranks(masses), self.standings.len() / masses.len());
@@ -113,11 +125,12 @@ impl History {
             (self.stages.len().saturating_sub(depth).max(1), &self.stages[self.stages.len() - 1].weights);
         let mut masses: Vec<_> =
             latest.iter().map(|weight| Some(weight + 1.0 / latest.len() as f64)).collect();
+        let mut comb = Comb::new(self.negligible, &mut Random::new(1, self.stages.len() as u64));
         for index in (first..self.stages.len()).rev() {
             let entries = self.stages[index - 1].weights.len();
             let stage = &mut self.stages[index];
             self.bytes -= stage.bytes();
-            masses = stage.trim(&masses, entries, self.negligible);
+            masses = stage.trim(&masses, entries, &mut comb);
             self.bytes += stage.bytes();
             if index > first {
                 let ranks = ranks(&masses);

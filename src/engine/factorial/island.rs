@@ -17,7 +17,7 @@ use crate::law::Random;
 use crate::trace::Row;
 
 /// An island that has lately fallen this many nats behind another has lost track, and starts from that one.
-const LOST: f64 = 40.0;
+const LOST: f64 = 100.0;
 /// How much of an island's lead is left after a reading.
 const MEMORY: f64 = 0.98;
 

@@ -23,6 +23,8 @@ pub struct Kernel {
     pub others: Range<u32>,
     pub odds: f64,
     pub blocks: Range<u32>,
+    /// The chance of more than one timed firing.
+    pub doubles: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +56,7 @@ impl Kernels {
     }
 
     /// The ways have their chances for weights.
-    pub fn add(&mut self, mut ways: Vec<Way>) -> u32 {
+    pub fn add(&mut self, mut ways: Vec<Way>, doubles: f64) -> u32 {
         let likeliest = (0..ways.len()).max_by(|&a, &b| ways[a].weight.total_cmp(&ways[b].weight));
         let usual = ways.remove(likeliest.expect("a part always has a way on"));
         ways.iter_mut().for_each(|way| way.weight /= usual.weight);
@@ -66,6 +68,7 @@ impl Kernels {
         fans.chunks(LANES).for_each(|fans| self.add_block(fans, usual.look));
         self.kernels.push(Kernel {
             usual,
+            doubles,
             effect: self.effects[usual.look as usize],
             others: first_way..self.ways.len() as u32,
             odds: ways.iter().map(|way| way.weight).sum(),

@@ -6,6 +6,8 @@ use crate::trace::Rows;
 #[derive(Clone, Debug, Default)]
 pub struct Preview {
     pub(super) rows: usize,
+    /// The time of the last row.
+    pub(super) end: f64,
     /// The median time between two rows of the log.
     pub(super) usual_gap: Option<f64>,
     /// The mean size of the change from one guiding reading to the next.
@@ -29,6 +31,7 @@ impl Preview {
         let changes = readings.windows(2).map(|pair| (pair[1].1 - pair[0].1).abs());
         Preview {
             rows: rows.len(),
+            end: rows.times().last().copied().unwrap_or(0.0),
             consensus: Vec::new(),
             usual_gap: gaps.get(gaps.len() / 2).copied(),
             stride: changes.sum::<f64>() / readings.len().max(1) as f64,

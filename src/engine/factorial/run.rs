@@ -7,10 +7,10 @@ use super::history::{Arrival, History, Stage};
 use super::island::{self, Island, Passage};
 use super::kernel::Kernels;
 use super::meter::Meter;
-use super::pace::Pace;
+use super::pace::{ISLANDS, Pace};
 use super::preview::Preview;
 use crate::diagnostic::Code;
-use crate::engine::{Failure, Impossible, Launch, Method, Settings, Step};
+use crate::engine::{Failure, Impossible, Launch, Settings, Step, Thinning};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Fault, Model};
 use crate::law::Random;
@@ -19,18 +19,12 @@ use crate::trace::Row;
 use rayon::prelude::*;
 use std::sync::Arc;
 
-/// The room for proxels is this times the square of the fineness, unless the joint states are vast.
-const ROOM: usize = 72;
-/// Then there are this many islands, with at least this room each.
-const ISLANDS: usize = 6;
-const ISLAND_ROOM: usize = 48;
-/// A short log gets more: this, over the tolerance and the numbers of rows and parts.
-const EFFORT: f64 = 4e3;
-/// What a proxel costs besides its parts, in parts.
-const OVERHEAD: usize = 20;
-const LARGEST_ROOM: usize = 4000;
 /// The start is sampled before any reading can guide it, and so gets this many times the room.
 const ROOM_AT_START: usize = 32;
+/// What a stage costs however few its proxels.
+const STAGE_WORK: u64 = 500;
+/// The error of the log-likelihood for each time that a part fires twice in a cell.
+const CELL_ERROR: f64 = 0.1;
 /// A search for the likeliest path favours each part's marking by its chance in the consensus, plus the floor,
 /// to this power.
 const PULL: f32 = 0.2;
@@ -39,7 +33,6 @@ const PULL_FLOOR: f32 = 0.05;
 pub struct Run<'m> {
     model: &'m Model,
     preview: Arc<Preview>,
-    room: usize,
     pace: Pace,
     max_memory: usize,
     /// Whether new inputs can enable or disable a transition.
@@ -90,7 +83,7 @@ impl<'m> Run<'m> {
             chains.iter_mut().map(|chain| chain.births(&launch.inputs, populations.next().transpose()?));
         let births: Vec<_> = births.collect::<Result<_, _>>()?;
 
-        let (meter, (islands, room)) = (Meter::new(model, parts), rooms(model, settings, launch));
+        let (meter, Pace { islands, room, .. }) = (Meter::new(model, parts), pace);
         let born =
             |stream| Crowd::born(&births, meter.offsets(), ROOM_AT_START * room, &mut Random::new(0, stream));
         let islands = (0..islands as u64).map(|stream| Island::new(born(stream))).collect();
@@ -99,7 +92,6 @@ impl<'m> Run<'m> {
         let mut run = Run {
             model,
             preview: launch.preview.clone(),
-            room,
             pace,
             max_memory: settings.max_memory,
             inputs_switch: model
@@ -124,7 +116,8 @@ impl<'m> Run<'m> {
         if is_shown && !self.history.is_whole {
             self.history.restart(self.present.stage(None, Vec::new()));
         }
-        let (occasions, mut step) = (self.occasions(row)?, Step { tolerance: 1.0, ..Step::default() });
+        let (occasions, mut step) =
+            (self.occasions(row)?, Step { tolerance: f64::INFINITY, ..Step::default() });
         let cells = occasions.iter().filter(|occasion| matches!(occasion, Occasion::Cell(_))).count();
         let since = self.present.time;
         self.pull_to_consensus();
@@ -139,8 +132,14 @@ impl<'m> Run<'m> {
             }
             let reading = (index + 1 == occasions.len() && self.meter.reads(row)).then_some(row);
             let stage = self.stage(occasion, reading, records)?.ok_or_else(|| self.lost(row))?;
-            step = Step { ln_weight: step.ln_weight + stage.ln_weight, work: step.work + stage.work, ..step };
-            step.thinning = stage.thinning;
+            step = Step {
+                ln_weight: step.ln_weight + stage.ln_weight,
+                work: step.work + stage.work,
+                error: step.error + stage.error,
+                ..step
+            };
+            let drift = step.thinning.map_or(0.0, |thinning| thinning.drift);
+            step.thinning = stage.thinning.map(|more| Thinning { drift: drift + more.drift, ..more });
         }
         self.present.inputs.copy_from_slice(row.inputs);
         self.present.rows += 1;
@@ -188,7 +187,7 @@ impl<'m> Run<'m> {
     ) -> Result<Option<Step>, Fault> {
         let chosen = self.choose_kernels(occasion)?;
         let Run { present, meter, preview, kernels, .. } = self;
-        let room = self.room * if occasion == Occasion::Start { ROOM_AT_START / 4 } else { 1 };
+        let room = self.pace.room * if occasion == Occasion::Start { ROOM_AT_START / 4 } else { 1 };
         let (keep, ahead) = (
             meter.guiding_drift().map_or(0.0, |drift| drift.1),
             present.rows + usize::from(reading.is_some()),
@@ -214,7 +213,11 @@ impl<'m> Run<'m> {
             let row = (occasion != Occasion::Start).then_some(present.rows);
             self.history.push(present.stage(row, arrivals), self.max_memory / 8);
         }
-        Ok(Some(step))
+        // No finer grid will show the error of these cells, but it goes with the chance of two firings in one.
+        let sample = chosen.iter().flat_map(|all| all.iter().take(self.chains.len()));
+        let doubles: f64 = sample.map(|&kernel| self.kernels.kernels[kernel as usize].doubles).sum();
+        let error = if self.model.is_vast() { CELL_ERROR * doubles / chosen.len() as f64 } else { 0.0 };
+        Ok(Some(Step { error, work: step.work + STAGE_WORK, ..step }))
     }
 
     fn pull_to_consensus(&mut self) {
@@ -279,21 +282,6 @@ impl<'m> Run<'m> {
         let cause = format!("no marking that the parts can be in explains {columns}");
         Impossible { cause, help: help.into(), ..Impossible::default() }.into()
     }
-}
-
-/// The number of islands, and the room on each.
-fn rooms(model: &Model, settings: &Settings, launch: &Launch) -> (usize, usize) {
-    if !model.is_vast() {
-        return (1, ROOM * (launch.grid.fineness as usize).pow(2));
-    }
-    let (preview, parts) = (&launch.preview, model.factors().map_or(1, <[_]>::len));
-    // A filter cannot know how long its log will be.
-    let rows = if preview.rows > 1 { preview.rows } else { 2000 };
-    let affordable = EFFORT / Method::Factorial.tolerance(settings) / (rows * (parts + OVERHEAD)) as f64;
-    (
-        if preview.consensus.is_empty() { ISLANDS } else { 1 },
-        (affordable as usize).clamp(ISLAND_ROOM, LARGEST_ROOM),
-    )
 }
 
 fn gauge(meter: &Meter, chains: &[Chain], references: &[u32], inputs: &[f64]) -> Gauge {

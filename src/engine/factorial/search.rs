@@ -16,7 +16,7 @@ use std::ops::Range;
 const WEIGHED: usize = 2;
 const SWEPT: usize = 2;
 /// About the score that the best of a sweep can hope for.
-const HOPE: f64 = 0.5;
+const HOPE: f64 = 1.0;
 /// Successors whose scores are this small a share of all are sampled even if there is room.
 const LEAST_SHARE: f64 = 1e-13;
 

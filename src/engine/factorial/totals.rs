@@ -57,6 +57,7 @@ impl Totals {
                 (Binary::Mul, [Expr::Number(x), other] | [other, Expr::Number(x)]) => {
                     self.separate(other, factor * x, own)
                 }
+                (Binary::Div, [other, Expr::Number(x)]) => self.separate(other, factor / x, own),
                 (_, [left, right]) => {
                     scaled(Expr::binary(*operator, self.rewrite(left), self.rewrite(right)))
                 }

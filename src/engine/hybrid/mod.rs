@@ -188,6 +188,7 @@ impl Engine for Hybrid<'_> {
         // Most of the error shows only when finenesses are compared, and more care would not lessen it.
         let step = Step {
             has_sampled_firings: false,
+            keeps_every_state: false,
             ln_weight: ln_total - ln_unscored,
             error: work.lost.min(1.0),
             tolerance: 1.0,

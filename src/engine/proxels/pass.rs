@@ -266,6 +266,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             tolerance: if ledger.has_grid { ledger.tolerance / 2.0 } else { ledger.tolerance },
             thinning,
             lossless: !(W::UNDERFLOWS || ledger.lossy),
+            keeps_every_state: false,
             has_sampled_firings: ledger.has_sampled_firings,
             work: ledger.work,
         }

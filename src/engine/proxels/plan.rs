@@ -2,7 +2,7 @@
 
 use super::{EXPONENTIAL, Key, Lane};
 use crate::engine::Label;
-use crate::ir::{Change, Edge, Emitted, Expansion, StateId};
+use crate::ir::{Change, Clock, Edge, Emitted, StateId};
 use crate::net::TransitionId;
 
 #[derive(Clone, Debug)]
@@ -36,14 +36,12 @@ pub struct Hop<const N: usize> {
 }
 
 impl<const N: usize> Plan<N> {
-    pub fn new(expansion: &Expansion, lanes: &[Option<usize>]) -> Self {
-        let aging = expansion
-            .clocks
-            .iter()
-            .filter_map(|clock| Some((clock.transition, Lane::new(lanes[clock.transition]?))));
+    pub fn new(clocks: &[Clock], lanes: &[Option<usize>]) -> Self {
+        let aging =
+            clocks.iter().filter_map(|clock| Some((clock.transition, Lane::new(lanes[clock.transition]?))));
         let mut plan =
             Plan { clocks: aging.collect(), rate: 0.0, emitting_rate: 0.0, is_idle: true, hops: Vec::new() };
-        for clock in &expansion.clocks {
+        for clock in clocks {
             let position =
                 plan.clocks.iter().position(|aging| aging.0 == clock.transition).unwrap_or(plan.clocks.len());
             plan.rate += clock.rate.unwrap_or(0.0);

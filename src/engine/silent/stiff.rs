@@ -8,7 +8,7 @@ use crate::ir::{Fault, StateId};
 use crate::law::Random;
 use crate::trace::Row;
 
-const MOST_STATES: usize = 400;
+pub const MOST_STATES: usize = 400;
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Does nothing, and says so, if `ticks` ticks would be faster.
@@ -52,7 +52,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     }
 
     /// The states that silent firings lead to, if they are no more than `most`.
-    fn closure(&mut self, most: usize) -> Result<Option<Vec<StateId>>, Fault> {
+    pub(super) fn closure(&mut self, most: usize) -> Result<Option<Vec<StateId>>, Fault> {
         let mut states: Vec<StateId> =
             self.buffers.front.proxels.iter().map(|proxel| proxel.key.state()).collect();
         let mut done = 0;
@@ -73,7 +73,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     }
 
     /// The rate at which each state is left, and the hidden hops.
-    fn generator(&self, states: &[StateId]) -> (Vec<f64>, Vec<Jump>) {
+    pub(super) fn generator(&self, states: &[StateId]) -> (Vec<f64>, Vec<Jump>) {
         let jumps = states.iter().enumerate().flat_map(|(from, &state)| {
             self.hidden_hops(state).map(move |hop| Jump {
                 from,
@@ -111,7 +111,7 @@ fn position(states: &[StateId], state: StateId) -> usize {
 
 /// The chances of getting from state to state in `span` with nothing emitted, and the log of a factor that
 /// was taken out of them.
-fn transitions<W: Weight>(rates: &[f64], jumps: &[Jump], span: f64) -> (Matrix<W>, f64) {
+pub(super) fn transitions<W: Weight>(rates: &[f64], jumps: &[Jump], span: f64) -> (Matrix<W>, f64) {
     const TERMS: u32 = 18;
     let rate = rates.iter().copied().fold(1.0 / span, f64::max);
     let squarings = (2.0 * rate * span).log2().ceil().max(8.0) as i32;

@@ -10,7 +10,7 @@ const KNEE: f64 = 0.085;
 /// These are in units of that scale, or of its square.
 const BIN: f64 = 0.02;
 const LEAST_SWITCH: f64 = 0.25;
-const COST_OF_LEVEL: f64 = 0.018;
+const COST_OF_LEVEL: f64 = 0.028;
 const COST_OF_SWITCH: f64 = 0.12;
 /// A short log is taken to be this long, so that a stray reading does not make a level.
 const LEAST_ROWS: usize = 5000;

@@ -89,7 +89,7 @@ observe {column} ~ normal({total} - {lag} * {step}, {blur})
         amount(meter.offset, scale),
         over(format!("{c}.step")),
         over(format!("{c}.step ^ 2")),
-        over(format!("1.2 * {c}.step_sd ^ 2 + 0.015 * {c}.spread ^ 2")),
+        over(format!("1.6 * {c}.step_sd ^ 2 + 0.02 * {c}.spread ^ 2")),
         over(format!("{c}.jitter ^ 2")),
         number(scale),
     )
