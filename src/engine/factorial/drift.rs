@@ -32,7 +32,7 @@ pub struct Density {
 pub struct Update {
     pub density: Density,
     pub offset: Offset,
-    /// The law of the step, before the reading was seen.
+    /// The first normal law of the step.
     pub step: Offset,
 }
 
@@ -73,7 +73,7 @@ impl Drifting {
         let [mean, noise, _] = bell(0);
         let kept =
             Offset { mean: self.keep * before.mean, variance: self.keep * self.keep * before.variance };
-        let (mut steps, mut offsets) = (Blend::default(), Blend::default());
+        let (mut weights, mut offsets) = (0.0, Blend::default());
         let (mut exponent, mut is_valid) = (f64::NEG_INFINITY, noise > 0.0);
         // The widest step usually comes last, and has the largest exponent when that matters.
         for [shift, sd, weight] in (1..=self.bells).rev().map(bell).filter(|bell| bell[2] != 0.0) {
@@ -89,15 +89,15 @@ impl Drifting {
                 share *= (own - exponent).exp();
             }
             offsets.add(share, Offset { mean: shift + gain * surprise, variance: gain * noise * noise });
-            steps.add(weight, Offset { mean: shift, variance: sd * sd });
+            weights += weight;
         }
         let (factor, moved) =
-            (offsets.weight / steps.weight / std::f64::consts::TAU.sqrt(), offsets.offset());
-        let offset = Offset { mean: kept.mean + moved.mean, ..moved };
+            (offsets.weight / weights / std::f64::consts::TAU.sqrt(), offsets.offset());
+        let (offset, [shift, sd, _]) = (Offset { mean: kept.mean + moved.mean, ..moved }, bell(1));
         (is_valid && factor.is_finite() && offset.mean.is_finite()).then(|| Update {
             density: Density { factor, exponent },
             offset,
-            step: steps.offset(),
+            step: Offset { mean: shift, variance: sd * sd },
         })
     }
 }

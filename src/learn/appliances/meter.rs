@@ -28,8 +28,8 @@ impl Meter {
         let lag = mean(lags.iter().copied());
         Meter {
             offset,
-            // Half of all differences of two normal numbers are within 0.95 of their sd.
-            noise: (quantile(&changes, 0.5) / 0.95).max(LEAST_NOISE * readings.scale),
+            // Three in ten differences of two normal numbers are within 0.545 of their sd. Faults widen the others.
+            noise: (quantile(&changes, 0.3) / 0.545).max(LEAST_NOISE * readings.scale),
             lag,
             lag_sd: mean(lags.iter().map(|own| (own - lag).powi(2))).sqrt(),
         }
