@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 
 /// How many states `check` and `compile` explore.
 pub const STATE_LIMIT: usize = 200_000;
+/// Of a net with many places it explores fewer, so that their markings take no more than this many numbers.
+const MOST_TOKEN_COUNTS: usize = 100_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Census {
@@ -80,7 +82,7 @@ impl Census {
                 census.initial.push(edge.target);
             }
         }
-        let mut done = 0;
+        let (mut done, limit) = (0, limit.min(MOST_TOKEN_COUNTS / space.net().places.len().max(1)));
         while let Some(&state) = queue.states.get(done).filter(|_| queue.states.len() <= limit) {
             census.visit(&mut space, state, &mut queue)?;
             done += 1;

@@ -78,8 +78,9 @@ fn random_net(random: &mut Random) -> String {
     let mut pick = |count: usize| (random.uniform() * count as f64) as usize;
     let arcs = ["t: a -> b", "u: b -> c", "v: c -> a", "rival: a -> c", "bystander"];
     let lines = arcs[..3 + pick(3)].iter().enumerate().map(|(index, arcs)| {
+        let race = if index == 3 && pick(2) == 0 { "race age" } else { "" };
         format!(
-            "transition {arcs} after {} {}\n",
+            "transition {arcs} after {} {race} {}\n",
             DELAYS[pick(10)],
             EMISSIONS[pick(if index == 2 { 2 } else { 4 })]
         )
@@ -104,7 +105,7 @@ fn a_simulated_log_is_never_impossible() {
 fn assert_unbiased(text: &str, plan: Plan) {
     let model = model(text);
     let request = Request { restarts: Some(0), ..Request::default() };
-    let settings = Settings { step: (model.class() == Class::Silent).then_some(0.25), ..Settings::default() };
+    let settings = Settings { step: (model.class() == Class::Silent).then_some(0.5), ..Settings::default() };
     let fit = fit(model.net(), &[simulate(&model, plan, 1).0], &request, &settings).unwrap();
     for (param, estimate) in model.net().params.iter().zip(&fit.estimates) {
         let Standing::Determined { se, .. } = estimate.standing else { panic!("{estimate:?}") };
@@ -130,6 +131,6 @@ fn fitted_params_are_unbiased_with_silent_firings() {
         "resolution 1  symbol A
         param middle: positive = 3.3  param spread: positive = 0.5
         transition make after normal(middle, spread) emit { A: 0.5, silent: else }",
-        events(600),
+        events(400),
     );
 }

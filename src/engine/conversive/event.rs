@@ -142,6 +142,7 @@ impl Event<'_> {
         let (from, to) = (self.since - mark.at, self.until - mark.at);
         if self.uses_curves
             && mark.spread == setting.resolution
+            && !law.is_unusual(mark)
             && let curve = curves.of(transition, law)
             && let (Some(before), Some(spot)) = (curve.so_far(from, entry.known, law), curve.locate(to, law))
         {

@@ -12,6 +12,10 @@ pub struct ClockLaw {
     pub features: Vec<f64>,
     /// Whether it changes much within a cell or a stamp.
     pub is_narrow: bool,
+    /// Whether the rounding of a pause can matter: its stamps are coarse, or its survival has an edge.
+    feels_drift: bool,
+    /// How much wider than a resolution the window of a stamp is taken to be.
+    overlap: f64,
     /// Positions in `-1..1` and weights.
     rule: &'static [(f64, f64)],
 }
@@ -23,8 +27,9 @@ pub struct When {
     pub blur: f64,
 }
 
-/// A `fixed` delay that ends just between two stamps may be rounded to either, so their windows overlap.
-const OVERLAP: f64 = 1.0 + 1e-10;
+/// Each pause and each resumption adds the rounding of a stamp to a clock's age, and their number is not kept.
+/// So the range of that age is widened by so many resolutions with these chances, to give it long tails.
+const DRIFTS: [(f64, f64); 3] = [(0.0, 0.9), (4.0, 0.098), (32.0, 0.002)];
 const MIDPOINT: &[(f64, f64)] = &[(0.0, 1.0)];
 const GAUSS: &[(f64, f64)] = &[
     (-0.906_179_845_938_664, 0.118_463_442_528_094_54),
@@ -51,7 +56,15 @@ impl ClockLaw {
         // overlooks the spread that coarse stamps add.
         let shows_stamps = blur > 0.0 && (cell == 0.0 || 20.0 * blur > delay.width());
         let rule = if is_narrow || shows_stamps { GAUSS } else { MIDPOINT };
-        ClockLaw { delay, blur, features, is_narrow, rule }
+        let feels_drift = 20.0 * blur > delay.width() || features.iter().any(|&age| age > 0.0);
+        // A `fixed` delay that ends just between two stamps may be rounded to either. On a grid, its chance of
+        // lasting until the later one must outlive pruning.
+        let overlap = match (delay.atoms(), cell) {
+            ([], _) => 1.0,
+            (_, 0.0) => 1.0 + 1e-10,
+            _ => 1.0 + 2e-6,
+        };
+        ClockLaw { delay, blur, features, is_narrow, feels_drift, overlap, rule }
     }
 
     /// Its value, if it is a `fixed` delay.
@@ -67,7 +80,13 @@ impl ClockLaw {
 
     /// Whether the clock started at a known instant or at a stamp, and not somewhere in a cell.
     pub fn is_pinned(&self, mark: Mark) -> bool {
-        mark.spread == 0.0 || mark.spread == self.blur
+        (mark.spread == 0.0 || mark.spread == self.blur) && !mark.has_drifted
+    }
+
+    /// Whether the mark says more than its time and its spread.
+    #[inline]
+    pub fn is_unusual(&self, mark: Mark) -> bool {
+        mark.outlived > 0 || (mark.has_drifted && self.feels_drift)
     }
 
     /// The position among the `fixed` parts of the one that ends at this very time, give or take rounding.
@@ -75,7 +94,11 @@ impl ClockLaw {
     pub fn atom_due(&self, mark: Mark, When { time, blur }: When) -> Option<usize> {
         let slack = 1e-13 * time.abs().max(mark.at.abs());
         let due = |atom: &(f64, f64)| (time - mark.at - atom.0).abs() <= slack;
-        self.delay.atoms().iter().position(due).filter(|_| mark.spread == 0.0 && blur == 0.0)
+        self.delay
+            .atoms()
+            .iter()
+            .position(due)
+            .filter(|_| mark.spread == 0.0 && blur == 0.0 && !mark.has_drifted)
     }
 
     /// The probability that a clock which has come as far as this `fixed` part ends there.
@@ -107,10 +130,12 @@ impl ClockLaw {
                 ln_add(self.delay.ln_survival(age), pending)
             }
             None if mark.outlived > 0 && self.fixed().is_some() => f64::NEG_INFINITY,
-            None if when.blur == 0.0 => self.smeared(when.time - mark.at, mark.spread),
+            None if when.blur == 0.0 => self.drifted(when.time - mark.at, mark.spread, mark),
             None => {
-                let (offsets, window) = ([-mark.spread / 2.0, mark.spread / 2.0], self.window(when.blur));
-                self.average(when.time - mark.at, window, &offsets, |age| self.smeared(age, mark.spread))
+                let (offsets, window) = ([-mark.spread / 2.0, mark.spread / 2.0], when.blur * self.overlap);
+                self.average(when.time - mark.at, window, &offsets, |age| {
+                    self.drifted(age, mark.spread, mark)
+                })
             }
         }
     }
@@ -134,8 +159,10 @@ impl ClockLaw {
     pub fn ln_survival_and_density(&self, mark: Mark, time: f64) -> (f64, f64) {
         let age = time - mark.at;
         let fall = |width: f64, spread: f64| {
-            let (before, after) =
-                (self.smeared(age - width / 2.0, spread), self.smeared(age + width / 2.0, spread));
+            let (before, after) = (
+                self.drifted(age - width / 2.0, spread, mark),
+                self.drifted(age + width / 2.0, spread, mark),
+            );
             let fallen = -(after - before).exp_m1();
             // Far on the left the survival rounds to 1, while the density still has a logarithm. It is read
             // inside the range, which may just touch a bounded law.
@@ -151,13 +178,17 @@ impl ClockLaw {
                 (_, density) => (self.ln_survival(mark, time), density),
             },
             (spread, 0.0) => (self.ln_survival(mark, time), fall(spread, 0.0)),
-            (spread, blur) => (self.ln_survival(mark, time), fall(self.window(blur), spread)),
+            (spread, blur) => (self.ln_survival(mark, time), fall(blur * self.overlap, spread)),
         }
     }
 
     #[inline]
-    fn window(&self, blur: f64) -> f64 {
-        if self.delay.atoms().is_empty() { blur } else { blur * OVERLAP }
+    fn drifted(&self, age: f64, spread: f64, mark: Mark) -> f64 {
+        if !(mark.has_drifted && self.feels_drift) {
+            return self.smeared(age, spread);
+        }
+        let part = |(reach, chance): (f64, f64)| chance.ln() + self.smeared(age, spread + reach * self.blur);
+        DRIFTS.map(part).into_iter().fold(f64::NEG_INFINITY, ln_add).min(0.0)
     }
 
     #[inline]

@@ -18,11 +18,13 @@ pub struct Mark {
     /// The last `fixed` part of its law that the clock has outlived, counted from 1. With no other part,
     /// it is overdue.
     pub outlived: u32,
+    /// Whether it has paused at a rounded time, so that `spread` understates the doubt.
+    pub has_drifted: bool,
 }
 
 impl Mark {
     pub fn new(at: f64, spread: f64) -> Mark {
-        Mark { at, spread, outlived: 0 }
+        Mark { at, spread, outlived: 0, has_drifted: false }
     }
 }
 
@@ -32,6 +34,8 @@ pub struct Moment {
     pub time: f64,
     /// Whether that is only the middle of a cell.
     pub in_cell: bool,
+    /// Whether the log's stamps are rounded.
+    pub is_rounded: bool,
     /// The mark of the clocks that they start.
     pub born: MarkId,
     /// The spacing to which ages are rounded so that they merge; zero if they stay exact.
@@ -46,7 +50,7 @@ pub type Shares = [(MarkId, f64); 2];
 #[derive(Clone, Debug)]
 pub struct Marks {
     marks: Vec<Mark>,
-    shared: HashMap<(u64, u64, u32), MarkId>,
+    shared: HashMap<Identity, MarkId>,
     /// How many were in use at the last collection.
     survivors: usize,
 }
@@ -96,15 +100,19 @@ impl Marks {
     pub fn reflect(&mut self, id: MarkId, moment: &Moment, pausing: bool) -> Shares {
         let mark = self.get(id);
         let at = moment.time - mark.at;
-        if id == 0 || (pausing && id == moment.born) {
+        if id == 0 || (pausing && id == moment.born && !moment.is_rounded) {
             return [(if pausing { 0 } else { moment.born }, 1.0), (0, 0.0)];
         }
+        let is_sharp = self.get(moment.born).spread == 0.0;
+        let has_drifted = mark.has_drifted || (moment.is_rounded && !is_sharp);
         let rounds = moment.lattice > 0.0 && (moment.in_cell || (pausing && mark.spread > 0.0));
         if !rounds || !at.is_finite() {
-            return [(self.share(Mark { at, ..mark }), 1.0), (0, 0.0)];
+            return [(self.share(Mark { at, has_drifted, ..mark }), 1.0), (0, 0.0)];
         }
         let origin = if pausing { 0.0 } else { moment.origin };
-        let mut point = |index: f64| self.share(Mark::new(origin + index * moment.lattice, moment.lattice));
+        let mut point = |index: f64| {
+            self.share(Mark { has_drifted, ..Mark::new(origin + index * moment.lattice, moment.lattice) })
+        };
         // Differences between the middles and ends of cells need no rounding.
         let position = (at - origin) / moment.lattice;
         let half = (2.0 * position).round() / 2.0;
@@ -142,7 +150,9 @@ impl Marks {
     }
 }
 
-fn identity(mark: Mark) -> (u64, u64, u32) {
+type Identity = (u64, u64, u32, bool);
+
+fn identity(mark: Mark) -> Identity {
     // Adding zero turns -0 into 0.
-    ((mark.at + 0.0).to_bits(), mark.spread.to_bits(), mark.outlived)
+    ((mark.at + 0.0).to_bits(), mark.spread.to_bits(), mark.outlived, mark.has_drifted)
 }

@@ -210,7 +210,15 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     fn moment(&self, time: f64) -> Moment {
         let rounds = self.setting.methods[usize::from(self.mode.blind)].has_grid();
         let lattice = if rounds { self.setting.launch.grid.cell() } else { 0.0 };
-        Moment { time, in_cell: false, born: 0, lattice, origin: self.present.last_event + lattice / 2.0 }
+        let is_rounded = self.setting.resolution > 0.0;
+        Moment {
+            time,
+            in_cell: false,
+            is_rounded,
+            born: 0,
+            lattice,
+            origin: self.present.last_event + lattice / 2.0,
+        }
     }
 
     pub fn node_now(&self) -> Node {

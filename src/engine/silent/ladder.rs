@@ -23,7 +23,7 @@ impl Ladders {
         [start, end]: [When; 2],
         cell: f64,
     ) -> Option<(f64, f64)> {
-        if start.blur + end.blur > 0.0 || mark.outlived > 0 {
+        if start.blur + end.blur > 0.0 || law.is_unusual(mark) {
             return None;
         }
         let (start, end) = (start.time, end.time);

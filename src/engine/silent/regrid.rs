@@ -65,7 +65,7 @@ fn split<const N: usize, W: Weight>(
     }
     let above = mark.at / cell - below;
     let targets = [(below, 1.0 - above), (below + 1.0, above)]
-        .map(|(index, share)| (marks.share(Mark::new(index * cell, cell)), share));
+        .map(|(index, share)| (marks.share(Mark { at: index * cell, spread: cell, ..mark }), share));
     let moved = |&(key, mass): &(Key<N>, Mass<W>)| {
         targets.map(|(target, share)| {
             let together = lanes.iter().filter(|&&lane| key.get(lane) == id);

@@ -203,7 +203,7 @@ impl Lanes<'_> {
     fn firings(&self) -> Vec<Lane> {
         let lane = |(id, transition): (usize, &crate::net::Transition)| {
             let fired =
-                self.smoothed(|timeline, index| timeline.fired(index)[id]).filter(|point| point.value > 1e-3);
+                self.smoothed(|timeline, index| timeline.fired(index)[id]).filter(|point| point.value > 1e-4);
             let step = self.story.step;
             let fired =
                 fired.map(|point| Point { time: (point.time - step.unwrap_or(0.0) / 2.0).max(0.0), ..point });
