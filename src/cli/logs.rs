@@ -4,16 +4,13 @@ use super::error::{Error, Result, say};
 use super::input::Input;
 use super::memory::Stage;
 use crate::analysis::longest_wait;
-use crate::net::{CellKind, InputSource, Net, TimeUnit};
+use crate::net::{CellKind, InputSource, Net};
 use crate::report::{Message, figure};
 use crate::trace::{self, DateOrder, Opening, Rows, Start, Trace};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use std::path::PathBuf;
-
-/// The numbers that a spreadsheet gives the days from 2000 to 2050.
-const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..54_789.0;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Logs")]
@@ -124,9 +121,7 @@ impl LogOptions {
         let error = error.help(
             "add `--start first` if the log was cut from a longer run, or `--start 0` if the wait was real",
         );
-        let may_be_serial = SPREADSHEET_DAYS.contains(&first.time)
-            && net.time_unit.is_some_and(|unit| unit != TimeUnit::Days);
-        Err(if may_be_serial {
+        Err(if trace::may_be_day_number(net, first.time) {
             error.help("if these are a spreadsheet's day numbers, export them as dates")
         } else {
             error

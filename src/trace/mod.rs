@@ -29,7 +29,7 @@ use jiff::tz::TimeZone;
 pub use reader::{Chunk, Log, Source, Stream, read, read_alike};
 pub use rows::{Row, Rows};
 pub use survey::{Survey, SurveyedColumn};
-pub use timeline::epoch_unit;
+pub use timeline::{epoch_unit, may_be_day_number};
 pub use vocabulary::matches;
 pub use writer::Writer;
 

@@ -5,7 +5,7 @@ use super::error::{Fault, list, quote};
 use super::moment::{MICROS, Notation};
 use super::parser::{Parser, carriers};
 use super::records::Records;
-use super::timeline::Timeline;
+use super::timeline::{Timeline, may_be_day_number};
 use super::{Error, Files, Note, Options, Rows, Trace};
 use crate::net::Net;
 use std::collections::VecDeque;
@@ -68,7 +68,8 @@ pub struct Stream<'a> {
     /// What has been read but not handed on; an error comes after the rows above it.
     ready: VecDeque<Result<Chunk, Fault>>,
     is_finished: bool,
-    has_rows: bool,
+    /// The time of the first row that was handed on.
+    first_time: Option<f64>,
     has_symbols: bool,
     notes: Vec<(u32, String)>,
 }
@@ -99,7 +100,7 @@ impl<'a> Stream<'a> {
             timelines: Vec::new(),
             ready: VecDeque::new(),
             is_finished: false,
-            has_rows: false,
+            first_time: None,
             has_symbols: false,
             notes: Vec::new(),
         })
@@ -227,7 +228,7 @@ impl<'a> Stream<'a> {
 
     fn queue_rows(&mut self, case: usize) {
         if let Some(rows) = self.timelines[case].as_mut().and_then(Timeline::take_rows) {
-            self.has_rows = true;
+            self.first_time = self.first_time.or(rows.times().first().copied());
             self.has_symbols = self.has_symbols || rows.iter().any(|row| row.symbol.is_some());
             self.ready.push_back(Ok(Chunk { trace: case, rows }));
         }
@@ -244,7 +245,7 @@ impl<'a> Stream<'a> {
             self.queue_rows(case);
         }
         let outside: usize = self.timelines.iter().flatten().map(|timeline| timeline.outside).sum();
-        if !self.has_rows {
+        if self.first_time.is_none() {
             return Err(self.why_empty(outside));
         }
         self.add_closing_notes(outside);
@@ -261,6 +262,12 @@ impl<'a> Stream<'a> {
         if !self.net.has_events() && self.net.columns.is_empty() {
             self.notes
                 .push((0, "the model has no `emit` and no `observe`, so the log is no evidence".into()));
+        }
+        // With events, the model itself shows whether the first wait is too long.
+        let may_be_days = self.first_time.is_some_and(|time| may_be_day_number(self.net, time));
+        if may_be_days && !self.net.has_events() && self.options.start.is_none() {
+            let note = "the times were read in the model's unit; if they are a spreadsheet's days, export them as dates";
+            self.notes.push((0, note.into()));
         }
         if self.net.reads_calendar() && matches!(self.parser.moments.notation(), Notation::Number) {
             self.notes

@@ -4,7 +4,7 @@ use super::entries::Entries;
 use super::error::{Fault, quote};
 use super::moment::{Moment, Moments, Notation};
 use super::{Clock, Opening, Options, Row, Rows, Start, Trace};
-use crate::net::{InputSource, Net};
+use crate::net::{InputSource, Net, TimeUnit};
 use std::sync::Arc;
 
 /// The most rows that `hour` and `weekday` may add between two rows of the log: about two centuries.
@@ -246,4 +246,9 @@ pub fn epoch_unit(count: f64) -> Option<&'static str> {
     const FROM_1990_TO_2100: std::ops::Range<f64> = 6.3e8..4.1e9;
     let units = [("seconds", 1.0), ("ms", 1e3)];
     units.into_iter().find(|unit| FROM_1990_TO_2100.contains(&(count / unit.1))).map(|unit| unit.0)
+}
+
+/// Whether a spreadsheet gives this number to a day from 2000 to 2050, while the model counts in another unit.
+pub fn may_be_day_number(net: &Net, time: f64) -> bool {
+    (36_526.0..54_789.0).contains(&time) && net.time_unit.is_some_and(|unit| unit != TimeUnit::Days)
 }

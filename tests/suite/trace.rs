@@ -43,6 +43,14 @@ fn gzip(text: &str) -> Vec<u8> {
 }
 
 #[test]
+fn a_spreadsheets_day_numbers_get_a_note() {
+    let net = net("time in minutes  observe level ~ normal(0, 1)");
+    let notes = |text: &str| read(&net, &Options::default(), text.as_bytes()).unwrap().notes;
+    assert!(notes("time,level\n45444.33,1\n")[0].message.contains("spreadsheet"));
+    assert!(notes("time,level\n5,1\n45444.33,1\n").is_empty());
+}
+
+#[test]
 fn dashes_are_no_reading_and_other_text_is_refused_with_a_way_out() {
     let model = "observe level ~ normal(0, 1)";
     let levels = trace(model, "time,level\n1,---\n2,-\n3,-1\n");
