@@ -91,10 +91,9 @@ impl Drifting {
             offsets.add(share, Offset { mean: shift + gain * surprise, variance: gain * noise * noise });
             weights += weight;
         }
-        let (factor, moved) =
-            (offsets.weight / weights / std::f64::consts::TAU.sqrt(), offsets.offset());
+        let (factor, moved) = (offsets.weight / weights / std::f64::consts::TAU.sqrt(), offsets.offset());
         let (offset, [shift, sd, _]) = (Offset { mean: kept.mean + moved.mean, ..moved }, bell(1));
-        (is_valid && factor.is_finite() && offset.mean.is_finite()).then(|| Update {
+        (is_valid && factor.is_finite() && offset.mean.is_finite()).then_some(Update {
             density: Density { factor, exponent },
             offset,
             step: Offset { mean: shift, variance: sd * sd },
