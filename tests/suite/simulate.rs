@@ -162,6 +162,13 @@ fn faults_name_the_var_the_time_and_the_marking() {
         fault("var x = 1 rate -1 var y = 0 rate sqrt(x)")
             .starts_with("the rate of `y` is not a number at time 1")
     );
-    assert!(fault("var x = 1 rate 1e9 * (sin(now) - x)").starts_with("`x` is too stiff"));
     assert!(fault("transition t after fixed(0)").starts_with("transitions fire endlessly"));
+}
+
+#[test]
+fn a_stiff_var_follows_what_drives_it() {
+    let net = vss::check::from_text("var x = 1 rate 1e9 * (sin(now) - x)").unwrap();
+    let plan = Plan { until: Some(100.0), ..Plan::default() };
+    let sample = Simulator::new(&net).sample(&plan, Random::new(0, 0)).unwrap();
+    assert!((sample.states[0].1[0] - 100_f64.sin()).abs() < 1e-7);
 }

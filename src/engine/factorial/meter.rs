@@ -108,7 +108,8 @@ impl<'m> Meter<'m> {
             let (centre, width) = dial.law.law(&scope).ok()?.peaks().next()?;
             let step = dial.drift.as_ref().map(|drift| drift.step.law(&scope)).transpose().ok()?;
             // The first of a mixture stands for it, since the guide has heavy tails of its own.
-            let step = step.and_then(|step| step.peaks().next()).map_or([0.0; 2], |(mean, sd)| [mean, sd * sd]);
+            let step =
+                step.and_then(|step| step.peaks().next()).map_or([0.0; 2], |(mean, sd)| [mean, sd * sd]);
             Some(([centre + step[0], width * width + step[1]], step))
         };
         let ((now, step), (next, _)) = (moments(totals)?, moments(settled)?);
