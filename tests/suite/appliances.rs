@@ -116,3 +116,14 @@ fn what_cannot_be_learned_is_named() {
         assert!(outcome.status == 1 && outcome.stderr.contains(says), "{outcome}");
     }
 }
+
+#[test]
+fn an_energy_is_as_unsure_as_the_times_of_its_switches() {
+    let folder = Folder::new();
+    folder.output(LEARN);
+    let sd =
+        folder.json("run learned.vss household/mains.csv --tolerance 1")["sensors"]["Heater.energy"]["sd"]
+            .as_f64();
+    // The heater switches about 22 times a day, each time anywhere in two minutes that are worth 30 Wh.
+    assert!((sd.unwrap() / (30.0 * (22.0_f64 / 12.0).sqrt()) - 1.0).abs() < 0.25, "{sd:?}");
+}

@@ -143,6 +143,7 @@ impl<'m> Panel<'m> {
         const MANY_ROWS: usize = 10_000;
         let is_hopeful = job.rows.len() >= MANY_ROWS
             && !job.is_refined()
+            && !job.is_vast
             && self.forms.iter().all(|form| form.linear.is_some() || form.is_countable);
         is_hopeful.then(|| self.reader_with(job, 4 * forward.score().work as usize, None))
     }
@@ -153,8 +154,10 @@ impl<'m> Panel<'m> {
             metered: None,
             counts: form.is_countable.then(|| Counts::new(sensor, form, &self.gauges, budget)),
             is_smooth: !form.is_countable,
-            // Sums see only each node's mean time, and a hybrid node's time varies a great deal.
-            is_blurred: job.method == Method::Hybrid && form.linear.is_some() && !form.is_countable,
+            // Sums see only each node's mean time, which in these engines varies a great deal.
+            is_blurred: matches!(job.method, Method::Hybrid | Method::Factorial)
+                && form.linear.is_some()
+                && !form.is_countable,
         };
         let tallies = self.forms.iter().enumerate().map(tally).collect();
         Reader { meters: &self.meters, tariff: Tariff::new(self, job), tallies, sampler }
