@@ -97,10 +97,14 @@ impl Clock {
     }
 
     pub fn axis(&self) -> Axis {
-        let (is_calendar, scale) = (!matches!(self.notation, Notation::Number), self.unit.unwrap_or(1.0));
+        let (is_calendar, scale) = (self.has_dates(), self.unit.unwrap_or(1.0));
         let wall = self.origin + f64::from(self.offset(0.0).seconds()) * MICROS;
         let (origin, scale) = if is_calendar { (wall / 1e3, scale / 1e3) } else { (self.origin, scale) };
         Axis { origin, scale, is_calendar }
+    }
+
+    pub fn has_dates(&self) -> bool {
+        !matches!(self.notation, Notation::Number)
     }
 
     /// Whether the log's times are model times.

@@ -1,8 +1,8 @@
 //! Rows to a table that the same model reads back.
 
-use super::Row;
 use super::header::{self, Role, Wanted};
 use super::stroke::{Pen, raw_net};
+use super::{Clock, Row};
 use crate::net::{CellKind, InputSource, Net, SymbolId, TimeForm};
 use std::io::{self, Write};
 
@@ -16,6 +16,8 @@ pub struct Writer<'a, W: Write> {
     previous: f64,
     /// Where the trace has got to, if it is a stroke.
     pen: Option<Pen>,
+    /// That of a calendar log whose stamps the times continue.
+    calendar: Option<Clock>,
 }
 
 impl<'a, W: Write> Writer<'a, W> {
@@ -27,7 +29,12 @@ impl<'a, W: Write> Writer<'a, W> {
         columns.retain(|column| seen.insert(column.header.clone()));
         let mut table = csv::Writer::from_writer(out);
         table.write_record(columns.iter().map(|column| &column.header)).map_err(io_error)?;
-        Ok(Writer { net, columns, table, trace: 0, previous: 0.0, pen: None })
+        Ok(Writer { net, columns, table, trace: 0, previous: 0.0, pen: None, calendar: None })
+    }
+
+    /// Writes times as this clock's log does, if that has dates, so that `hour` and `weekday` read the same.
+    pub fn dated_by(self, clock: &Clock) -> Self {
+        Writer { calendar: clock.has_dates().then(|| clock.clone()), ..self }
     }
 
     /// Adds a row of the trace with the number `trace`.
@@ -56,7 +63,10 @@ impl<'a, W: Write> Writer<'a, W> {
     fn cell(&self, role: Role, row: Row) -> String {
         match role {
             Role::By | Role::Label => self.trace.to_string(),
-            Role::Time => self.time(row.time).to_string(),
+            Role::Time => match &self.calendar {
+                Some(clock) => clock.show(row.time),
+                None => self.time(row.time).to_string(),
+            },
             Role::Symbol => row.symbol.map(|symbol| self.spelling(symbol)).unwrap_or_default(),
             Role::Cell(index) => match (&self.pen, index.checked_sub(self.net.columns.len())) {
                 (Some(pen), _) => self.value(pen.at[index], CellKind::Real),

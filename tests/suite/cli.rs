@@ -367,3 +367,13 @@ fn an_interrupted_command_leaves_no_file() {
     child.wait().unwrap();
     assert_eq!(files(), before);
 }
+
+#[test]
+fn a_log_simulated_like_a_calendar_log_keeps_its_dates() {
+    let folder = folder();
+    folder.write("day.csv", "time,level\n2025-03-04 15:00,1\n2025-03-04 17:30,1\n");
+    folder.write("day.vss", "time in hours  observe level ~ fixed(hour)");
+    let simulated = folder.output("simulate day.vss --like day.csv");
+    assert!(simulated.starts_with("time,level\n2025-03-04 15:00,15\n"), "{simulated}");
+    folder.write("again.csv", &simulated).output("eval day.vss again.csv");
+}

@@ -43,7 +43,7 @@ impl Args {
             return Err(error.help("say what you want to know, as in `sensor jams = count(jam)`").into());
         }
         let (until, script) = self.course.script(net)?;
-        let plan = self.course.plan(net, until, &script)?;
+        let plan = self.course.plan(net, until, &script.rows)?;
         let (mut output, page, rows_done) = (self.output.open()?, self.page.open()?, Arc::default());
         let settings = self.engine.settings(&rows_done);
         let assessment = Progress { done: &rows_done, total: None, unit: "rows" }

@@ -14,7 +14,7 @@ use crate::report::json::Json;
 use crate::report::simulation::{Truth, row_json};
 use crate::report::{Format, Message};
 use crate::simulate::{Firing, Plan, Simulator, Witness};
-use crate::trace::{Row, Rows, Writer};
+use crate::trace::{Row, Rows, Trace, Writer};
 use std::io;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -71,7 +71,7 @@ impl Args {
         let loaded = self.options.load(&self.model)?;
         let net = loaded.net();
         let (until, script) = self.course.script(net)?;
-        let plan = self.course.plan(net, until, &script)?;
+        let plan = self.course.plan(net, until, &script.rows)?;
         let mut output = self.output.open()?;
         let mut truth_file = self.truth.as_deref().map(|path| Output::open(Some(path))).transpose()?;
         let truth = truth_file.as_mut().map(|file| Truth::new(file, net, self.traces.is_some()));
@@ -90,7 +90,8 @@ impl Args {
             })?;
             outcome?;
         } else {
-            let mut writer = Writer::new(net, self.traces.map(|_| "id"), &mut output)?;
+            let mut writer =
+                Writer::new(net, self.traces.map(|_| "id"), &mut output)?.dated_by(&script.clock);
             self.simulate(&loaded, &plan, &mut |trace, row| writer.write(trace.unwrap_or(1), row), truth)?;
             writer.finish()?;
         }
@@ -116,8 +117,8 @@ impl Args {
 }
 
 impl Course {
-    /// When to stop, and the rows that bring the inputs.
-    pub fn script(&self, net: &Net) -> Result<(Option<f64>, Rows)> {
+    /// When to stop, and the trace that brings the inputs.
+    pub fn script(&self, net: &Net) -> Result<(Option<f64>, Trace)> {
         let mut until = times::optional(self.until, net)?;
         let mut trace = match &self.like {
             Some(path) => LogOptions::default().read(net, &[Input::new(path)?])?.swap_remove(0),
@@ -137,7 +138,7 @@ impl Course {
             }
             _ => {}
         }
-        Ok((until, trace.rows))
+        Ok((until, trace))
     }
 
     pub fn plan<'s>(&self, net: &Net, until: Option<f64>, script: &'s Rows) -> Result<Plan<'s>> {
