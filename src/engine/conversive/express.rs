@@ -24,13 +24,21 @@ pub struct Express<const N: usize> {
     front: Vec<(u32, Mass<f64>)>,
     /// When the clocks of each age started, youngest first.
     births: VecDeque<Mark>,
-    /// For each term of the step, its target and what has flowed in there.
-    reached: Vec<(u32, Mass<f64>)>,
+    /// One for each term of the step.
+    reached: Vec<Reached>,
     /// For each term of a step that is recorded.
     flows: Vec<Flow>,
     /// The greatest age that the step met.
     oldest: usize,
     step: u64,
+}
+
+/// A term's target. The first term that leads to a station gets all that has flowed in there.
+#[derive(Clone, Copy, Default)]
+struct Reached {
+    station: u32,
+    stays: bool,
+    mass: Mass<f64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -84,16 +92,15 @@ impl<const N: usize> Express<N> {
         Ok((self.oldest <= OLDEST_AGE).then_some(work))
     }
 
-    /// Sums the flows into each station, and then moves each sum to the first term that led there.
-    ///
-    /// No loop here writes to a place that depends on a weight, which would make each round wait for the last.
+    /// Sums the flows into each station, and returns their total.
     #[inline(never)]
     fn pour<const RECORDS: bool>(&mut self, work: usize) -> Mass<f64> {
-        self.reached.resize(work, (0, Mass::ZERO));
+        self.reached.resize(work, Reached::default());
         self.flows.resize(if RECORDS { work } else { 0 }, Flow::default());
         let (places, terms, hazards) =
             (&mut self.stations.places[..], &self.stations.terms[..], self.stations.clocks.hazards());
         let (mut reached, mut flows) = (self.reached.iter_mut(), self.flows.iter_mut());
+        let mut total = Mass::ZERO;
         for (from, &(station, mass)) in (0..).zip(&self.front) {
             let route = places[station as usize].terms();
             let (first, terms) = (route.start as u32, &terms[route]);
@@ -102,16 +109,26 @@ impl<const N: usize> Express<N> {
                 let flow = mass.times(hazards[usize::from(term.fires)][1] * term.factor);
                 let target = &mut places[term.target as usize].mass;
                 *target = target.plus(flow);
-                reached.0 = term.target;
+                (reached.station, total) = (term.target, total.plus(flow));
                 if RECORDS && let Some(noted) = flows.next() {
                     *noted = Flow { from, term: first + index as u32, weight: flow.full };
                 }
             }
         }
-        self.reached.iter_mut().fold(Mass::ZERO, |total, (station, mass)| {
-            *mass = std::mem::take(&mut places[*station as usize].mass);
-            total.plus(*mass)
-        })
+        total
+    }
+
+    /// Takes each station's sum, scaled, and notes whether it is above the floor. Returns the weight below it.
+    ///
+    /// Nothing here is written to a place that depends on a weight, which would make each round wait for the last.
+    #[inline(never)]
+    fn weigh(&mut self, scale: Mass<f64>, floor: Mass<f64>) -> f64 {
+        let (places, mut dropped) = (&mut self.stations.places[..], 0.0);
+        for reached in &mut self.reached {
+            let sum = std::mem::take(&mut places[reached.station as usize].mass);
+            (reached.mass, reached.stays) = sum.scaled(scale).above(floor, &mut dropped);
+        }
+        dropped
     }
 
     fn nodes(&self, time: f64) -> impl Iterator<Item = Node> {
@@ -129,7 +146,7 @@ impl<const N: usize> Express<N> {
         }
         let (places, labels) = (&self.stations.places[..], &self.stations.labels[..]);
         let dwell = wait.until - wait.since;
-        let links = self.flows.iter().zip(&self.reached).map(|(flow, &(station, _))| {
+        let links = self.flows.iter().zip(&self.reached).map(|(flow, &Reached { station, .. })| {
             let (target, label) = (&places[station as usize], labels[flow.term as usize]);
             (Link { from: flow.from, label, share: flow.weight * target.mass.full, dwell }, target.node)
         });
@@ -165,6 +182,10 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
             .map(|work| if records { express.pour::<true>(work) } else { express.pour::<false>(work) })
             .filter(|total| total.full.is_usable() && total.core.is_usable())
         else {
+            // The sums must not be left in the stations.
+            if work.is_some() {
+                express.weigh(Mass::ONE, Mass::ZERO);
+            }
             self.alight(express);
             self.present.express_from = self.present.rows + 64;
             return Ok(false);
@@ -228,11 +249,10 @@ impl<const N: usize> Pass<'_, '_, N, f64> {
         let count = express.reached.len();
         let (floor, scale) =
             (self.floors(1.0, count * 2 / 3), Mass { full: total.full.recip(), core: total.core.recip() });
+        let dropped = express.weigh(scale, floor);
         express.front.resize(count, (0, Mass::ZERO));
-        let front = &mut express.front[..];
-        let (mut kept, mut dropped) = (0, 0.0);
-        for &(station, mass) in &express.reached {
-            let (mass, stays) = mass.scaled(scale).above(floor, &mut dropped);
+        let (front, mut kept) = (&mut express.front[..], 0);
+        for &Reached { station, stays, mass } in &express.reached {
             front[kept] = (station, mass);
             kept += usize::from(stays);
         }
