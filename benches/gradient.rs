@@ -29,14 +29,6 @@ const JAMS: &str = "symbol Item
     transition jam: up -> down after weibull(scale: life, shape: shape)
     transition clear: down -> up after exponential(rate: fix)";
 
-const TANK: &str = "symbol Fill
-    param wait: positive = 5  param sd: positive = 1  param noise: positive = 0.5
-    param heard: probability = 0.7  param spills: rate = 0.1
-    var level = 10 rate -0.1 * level
-    transition fill after normal(wait, sd) emit { Fill: heard, silent: else } do level += 6
-    transition spill after exponential(rate: spills) do level -= 3
-    observe gauge ~ normal(level, noise)";
-
 fn main() {
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global().unwrap();
     let steady = |text| format!("{text} initial steady");
@@ -46,7 +38,7 @@ fn main() {
     measure("illness", ILLNESS, 2000, 6.0, Some(1.0));
     measure("illness, steady", &steady(ILLNESS), 2000, 6.0, Some(1.0));
     measure("jams, on a grid", JAMS, 1, 2000.0, None);
-    measure("tank, hybrid", TANK, 1, 200.0, Some(2.0));
+    measure("tank, hybrid", include_str!("models/tank_params.vss"), 1, 200.0, Some(2.0));
 }
 
 fn measure(name: &str, text: &str, traces: u64, until: f64, every: Option<f64>) {

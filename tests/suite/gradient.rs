@@ -74,15 +74,6 @@ const STEADY_CLOCKS: &str = "
     transition fade: on -> off after gamma(shape: 4, rate: 4 / lit) emit Off
     transition light: off -> on after weibull(scale: dark, shape: 2) emit On";
 
-const HYBRID: &str = "
-    symbol Fill
-    param wait: positive = 5   param spread: positive = 1   param noise: positive = 0.5
-    param heard: probability = 0.7   param spills: rate = 0.1
-    var level = 10 rate -0.1 * level
-    transition fill after normal(wait, spread) emit { Fill: heard, silent: else } do level += 6
-    transition spill after exponential(rate: spills) do level -= 3
-    observe gauge ~ normal(level, noise)";
-
 /// A log with a measurement every few rows, and inputs and interventions if the net has them.
 fn simulated(net: &Net, until: f64, opening: Opening, seed: u64) -> Trace {
     let (mut script, mut random) = (Rows::new(net), Random::new(seed, 1));
@@ -188,6 +179,7 @@ proptest! {
 
     #[test]
     fn the_hybrid_engine_gives_the_gradient_closely(seed: u64) {
-        assert_agreement(HYBRID, 9.0, Opening::AtZero, seed, (2e-2, 0.15));
+        let text = include_str!("../../benches/models/tank_params.vss");
+        assert_agreement(text, 9.0, Opening::AtZero, seed, (2e-2, 0.15));
     }
 }

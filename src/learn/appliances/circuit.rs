@@ -3,8 +3,8 @@
 use super::levels::{Course, Visit};
 use super::memory::{Kind, patience, split_by_origin};
 use super::readings::Readings;
-use super::statistics::{mean, mean_with, quantile};
 use super::stays::Stay;
+use crate::learn::statistics::{mean, mean_with, quantile};
 
 /// A switch that was seen, or that leads to a neighbouring level or the lowest, counts this much more often.
 const EXTRA_SWITCHES: f64 = 1.5;

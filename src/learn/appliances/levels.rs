@@ -1,7 +1,7 @@
 //! Finding the levels of power that a circuit rests at, and its visits to them.
 
 use super::readings::Readings;
-use super::statistics::quantile;
+use crate::learn::statistics::quantile;
 use std::collections::BTreeMap;
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use super::circuit::Circuit;
 use super::readings::Readings;
-use super::statistics::{mean, quantile};
+use crate::learn::statistics::{mean, quantile};
 
 /// The least noise, as a share of the mean total: no model of levels is better than that.
 const LEAST_NOISE: f64 = 0.0015;

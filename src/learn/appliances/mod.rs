@@ -9,10 +9,10 @@ mod memory;
 mod meter;
 mod readings;
 mod sheet;
-mod statistics;
 mod stays;
 mod writer;
 
+use super::statistics::quantile;
 use crate::trace::Trace;
 use circuit::Circuit;
 use meter::Meter;
@@ -63,7 +63,7 @@ pub fn learn(sheet: &Sheet, traces: &[Trace]) -> Result<Household, Unlearnable> 
     let rest = readings.unmetered();
     let unmetered = Some(Circuit::learn(&rest, &readings))
         .filter(|rest| rest.variation() > UNMETERED_SHARE * readings.scale);
-    let offset = if unmetered.is_some() { 0.0 } else { statistics::quantile(&rest, 0.5) };
+    let offset = if unmetered.is_some() { 0.0 } else { quantile(&rest, 0.5) };
     circuits.extend(unmetered);
     let meter = Meter::learn(&readings, &circuits, offset);
     Ok(Household {

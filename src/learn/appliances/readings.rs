@@ -1,6 +1,6 @@
 //! The training rows, with the meters' faults taken out.
 
-use super::statistics::{mean, quantile};
+use crate::learn::statistics::{mean, quantile};
 use crate::trace::Trace;
 use std::ops::Range;
 

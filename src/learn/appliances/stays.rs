@@ -2,7 +2,7 @@
 
 use super::levels::Course;
 use super::readings::Readings;
-use super::statistics::mean;
+use crate::learn::statistics::mean;
 
 const MOST_PARTS: usize = 3;
 /// A mixture needs this many stays for each of its parts.

@@ -1,7 +1,8 @@
 //! The stroke map of Krull's thesis: circles or balls, and a band of tolerance around each.
 
-use super::{mean, table};
+use super::table;
 use crate::draft::number;
+use crate::learn::statistics::mean;
 use crate::net::AXES;
 use crate::trace::Trace;
 

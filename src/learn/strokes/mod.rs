@@ -9,6 +9,7 @@ mod map;
 mod recipe;
 mod sheet;
 
+use super::statistics::mean;
 use crate::analysis::{Analyst, Failure, Settings};
 use crate::draft::comment;
 use crate::ir::Model;
@@ -160,11 +161,6 @@ impl Learner {
             _ => Recipe::gesture(self.areas, self.sheet.axes()),
         }
     }
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len();
-    values.sum::<f64>() / count as f64
 }
 
 /// The text of an array of arrays, a row a line.

@@ -3,7 +3,8 @@
 //! `docs/strokes.md` says on which data the settings were chosen.
 
 use super::map::Map;
-use super::{Body, mean, table};
+use super::{Body, table};
+use crate::learn::statistics::mean;
 use crate::net::{Feature, Resampling};
 use crate::trace::{Row, Trace};
 
