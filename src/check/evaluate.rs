@@ -2,11 +2,11 @@
 
 use super::checker::{Checker, Lowered, all};
 use super::scope::{Binding, EntityId, FamilyId, MODEL, ScopeId, indexed_name};
-use super::unit::{Dimension, unit_named};
+use super::unit::Dimension;
 use super::value::{Domain, SILENT, Scalar, Sort, Value};
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
 use crate::expr::{Expr, Leaf, Unary};
-use crate::net::{Input, InputSource, Name};
+use crate::net::{Input, InputSource, Name, TimeUnit};
 use crate::syntax::{Binder, Body, Declaration, Expression, Form, MAX_NESTING, Word, too_deep};
 
 /// The elements of an array or a range.
@@ -88,7 +88,7 @@ impl<'a> Checker<'a> {
     }
 
     fn literal(&mut self, value: f64, unit: Option<&Word>, span: Span) -> Lowered<Scalar> {
-        match unit.and_then(|unit| unit_named(&unit.text)) {
+        match unit.and_then(|unit| TimeUnit::named(&unit.text)) {
             Some(unit) => self.duration(value, unit, span),
             None => {
                 let whole = !self.text(span).contains('.') && value.fract() == 0.0;

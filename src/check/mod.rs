@@ -40,7 +40,6 @@ pub use sources::{LIBRARY, imports};
 use std::io;
 use std::path::Path;
 pub use test::{Expectation, Quantity, Run, Snapshot, Statistic, Test, TestTrace};
-pub use unit::{UNIT_NAMES, unit_named};
 
 /// Gives the text of an imported file. The path is already joined to that of the importing file.
 pub type Loader<'a> = &'a dyn Fn(&Path) -> io::Result<String>;

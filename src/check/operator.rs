@@ -2,10 +2,11 @@
 
 use super::checker::{Checker, Lowered, all};
 use super::scope::ScopeId;
-use super::unit::{Dimension, is_short_unit, unit_named};
+use super::unit::Dimension;
 use super::value::{Scalar, Sort, Value, balanced};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expr::{Binary, Expr, Leaf, Unary};
+use crate::net::TimeUnit;
 use crate::syntax::{Expression, Form, Operator};
 
 type Rest = [(Operator, Expression)];
@@ -98,8 +99,8 @@ impl<'a> Checker<'a> {
     fn divisor(&mut self, operand: &'a Expression, scope: ScopeId) -> Lowered<Scalar> {
         let Form::Name(name) = &operand.form else { return self.number(operand, scope) };
         let (span, declared) = (operand.span, self.scopes.find(name, scope).is_some());
-        match unit_named(name) {
-            Some(_) if declared && is_short_unit(name) => {
+        match TimeUnit::named(name) {
+            Some(unit) if declared && unit.short_name() == Some(name) => {
                 let mistake = Diagnostic::new(
                     Code::Unit,
                     span,

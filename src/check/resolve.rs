@@ -6,8 +6,8 @@ use super::evaluate::unknown_name;
 use super::index::{Index, Kind, Named};
 use super::sources::{LIBRARY, Sources};
 use super::test::TOTALS;
-use super::unit::unit_named;
 use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::net::TimeUnit;
 use crate::syntax::{
     Binder, Body, Declaration, Definition, Expression, Form, Operator, Parameter, Part, Word,
 };
@@ -274,7 +274,7 @@ impl<'a> Resolver<'a> {
         for (operator, operand) in rest {
             match (operator, &operand.form) {
                 (Operator::Div, Form::Name(name))
-                    if unit_named(name).is_some() && self.find(name).is_none() => {}
+                    if TimeUnit::named(name).is_some() && self.find(name).is_none() => {}
                 (Operator::Emits, _) => _ = self.expression(operand, Role::Symbol),
                 _ => _ = self.expression(operand, role),
             }

@@ -7,14 +7,6 @@ use crate::expr::Expr;
 use crate::net::TimeUnit;
 use crate::syntax::Word;
 
-/// The units as `time in` names them, in the order of `UNITS`.
-pub const UNIT_NAMES: [&str; 7] = ["ms", "seconds", "minutes", "hours", "days", "weeks", "years"];
-const SHORT_NAMES: [&str; 5] = ["ms", "s", "min", "h", "d"];
-const UNITS: [TimeUnit; 7] = {
-    use TimeUnit::*;
-    [Milliseconds, Seconds, Minutes, Hours, Days, Weeks, Years]
-};
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dimension {
     /// Written without a unit: it fits anywhere, and is a plain factor in a product.
@@ -53,28 +45,13 @@ pub fn describe_power(power: i32) -> String {
     }
 }
 
-/// The unit with this name: long, short or singular.
-pub fn unit_named(word: &str) -> Option<TimeUnit> {
-    let short = SHORT_NAMES.iter().position(|name| *name == word);
-    let long =
-        || UNIT_NAMES[1..].iter().position(|name| word == *name || name.strip_suffix('s') == Some(word));
-    short.or_else(|| long().map(|at| at + 1)).map(|at| UNITS[at])
-}
-
-pub fn is_short_unit(word: &str) -> bool {
-    SHORT_NAMES.contains(&word)
-}
-
 impl Checker<'_> {
     pub fn time_unit(&mut self, word: &Word) -> Lowered<TimeUnit> {
-        unit_named(&word.text).ok_or_else(|| {
+        TimeUnit::named(&word.text).ok_or_else(|| {
+            let names = TimeUnit::ALL.map(TimeUnit::name);
             let mistake =
                 Diagnostic::new(Code::Unit, word.span, format!("`{}` is not a unit of time", word.text));
-            self.report(
-                mistake
-                    .help(format!("use {}", quoted_list(UNIT_NAMES, "or")))
-                    .suggest(&word.text, UNIT_NAMES),
-            )
+            self.report(mistake.help(format!("use {}", quoted_list(names, "or"))).suggest(&word.text, names))
         })
     }
 
@@ -89,7 +66,7 @@ impl Checker<'_> {
     }
 
     fn report_missing_unit(&mut self, unit: TimeUnit, span: Span) -> Reported {
-        let name = UNIT_NAMES[unit as usize];
+        let name = unit.name();
         let message =
             format!("`{}` has a unit, but the model does not say what its times are in", self.quote(span));
 

@@ -1,7 +1,6 @@
 //! Lengths and points of time on the command line.
 
 use super::error::{Error, Result};
-use crate::check::unit_named;
 use crate::net::{Net, TimeUnit};
 use crate::report::Message;
 use crate::trace::Trace;
@@ -16,8 +15,9 @@ impl FromStr for Length {
 
     fn from_str(text: &str) -> std::result::Result<Length, String> {
         let (number, word) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-        let unit = (!word.is_empty())
-            .then(|| unit_named(word).ok_or("give a number, alone or with a unit such as s, min, h or d"));
+        let unit = (!word.is_empty()).then(|| {
+            TimeUnit::named(word).ok_or("give a number, alone or with a unit such as s, min, h or d")
+        });
         let unit = unit.transpose()?;
         Ok(Length(positive(number.trim())?, unit))
     }

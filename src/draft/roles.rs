@@ -1,5 +1,6 @@
 //! Which column of a table is the time, which the symbol, and which tells the traces apart.
 
+use crate::net::TimeUnit;
 use crate::trace::{Options, Survey, SurveyedColumn, epoch_unit, fold};
 use foldhash::HashMap;
 
@@ -24,13 +25,13 @@ pub enum TimeKind {
     Numbers { begins_late: bool },
     Gaps,
     Stamps,
-    Epoch { is_in_ms: bool },
+    Epoch(TimeUnit),
 }
 
 /// What a model has to say about a log's times.
 pub struct TimeLayout {
     /// The model's unit, if the log has a calendar.
-    pub unit: Option<&'static str>,
+    pub unit: Option<TimeUnit>,
     /// The mean gap between rows, in that unit.
     pub gap: f64,
     /// The line of the `log` block, if one is needed.
@@ -42,7 +43,7 @@ pub struct TimeLayout {
 impl TimeLayout {
     /// Empty if there is no unit.
     pub fn unit_line(&self) -> String {
-        self.unit.map(|unit| format!("time in {unit}")).unwrap_or_default()
+        self.unit.map(|unit| format!("time in {}", unit.name())).unwrap_or_default()
     }
 }
 
@@ -96,21 +97,18 @@ impl<'a> Roles<'a> {
     }
 
     pub fn time_layout(&self, survey: &Survey) -> TimeLayout {
-        const UNITS: [(&str, f64); 4] =
-            [("days", 86_400.0), ("hours", 3600.0), ("minutes", 60.0), ("seconds", 1.0)];
-        let (form, seconds) = match self.kind {
-            TimeKind::Numbers { .. } => ("", None),
-            TimeKind::Gaps => (" gaps", None),
-            TimeKind::Stamps => ("", Some(1.0)),
-            TimeKind::Epoch { is_in_ms: false } => (" epoch seconds", Some(1.0)),
-            TimeKind::Epoch { is_in_ms: true } => (" epoch ms", Some(1e-3)),
+        let (form, counted_in) = match self.kind {
+            TimeKind::Numbers { .. } => (String::new(), None),
+            TimeKind::Gaps => (" gaps".into(), None),
+            TimeKind::Stamps => (String::new(), Some(TimeUnit::Seconds)),
+            TimeKind::Epoch(unit) => (format!(" epoch {}", unit.name()), Some(unit)),
         };
         let header = if survey.has_header { &self.time.header } else { "time" };
-        let gap = seconds.unwrap_or(1.0) * self.mean_gap();
-        let unit = seconds.map(|_| UNITS.into_iter().find(|unit| gap >= unit.1).unwrap_or(UNITS[3]));
+        let gap = counted_in.map_or(1.0, TimeUnit::seconds) * self.mean_gap();
+        let unit = counted_in.map(|_| unit_for(gap));
         TimeLayout {
-            unit: unit.map(|unit| unit.0),
-            gap: gap / unit.map_or(1.0, |unit| unit.1),
+            unit,
+            gap: gap / unit.map_or(1.0, TimeUnit::seconds),
             line: (header != "time" || !form.is_empty())
                 .then(|| format!("time {}{form}", super::string(header))),
             begins_late: self.kind == TimeKind::Numbers { begins_late: true },
@@ -124,7 +122,7 @@ impl<'a> Roles<'a> {
             _ if mentions(self.time, GAP_WORDS).is_some() && !is_ordered(self.time, self.by) => {
                 TimeKind::Gaps
             }
-            Some(unit) => TimeKind::Epoch { is_in_ms: unit == "ms" },
+            Some(unit) => TimeKind::Epoch(unit),
             None => TimeKind::Numbers { begins_late: !(0.0..20.0 * self.mean_gap()).contains(&first) },
         }
     }
@@ -174,6 +172,12 @@ fn find_time<'a>(survey: &'a Survey, by: Option<&SurveyedColumn>) -> Option<&'a 
     let named =
         || numbers().find(|column| mentions(column, GAP_WORDS).or(mentions(column, TIME_WORDS)).is_some());
     stamps.min_by_key(rank).or_else(ordered).or_else(named)
+}
+
+/// The longest everyday unit that fits into a gap.
+fn unit_for(seconds: f64) -> TimeUnit {
+    let units = [TimeUnit::Days, TimeUnit::Hours, TimeUnit::Minutes];
+    units.into_iter().find(|unit| seconds >= unit.seconds()).unwrap_or(TimeUnit::Seconds)
 }
 
 fn key(header: &str) -> String {

@@ -3,8 +3,9 @@
 use super::Answer;
 use super::analysis::Document;
 use super::workspace::Workspace;
-use crate::check::{FUNCTIONS, Kind, LIBRARY, Named, SIGNATURES, TYPES, UNIT_NAMES};
+use crate::check::{FUNCTIONS, Kind, LIBRARY, Named, SIGNATURES, TYPES};
 use crate::diagnostic::Span;
+use crate::net::TimeUnit;
 use crate::syntax::{Token, TokenKind, keywords, tokens};
 use gen_lsp_types::{CompletionItem, CompletionItemKind as ItemKind, CompletionParams};
 
@@ -32,7 +33,7 @@ impl<'d> Cursor<'d> {
     fn items(&self, before: &[&str]) -> Vec<CompletionItem> {
         match before {
             [.., "use", "std", "."] => words(LIBRARY.map(|(module, _)| module), ItemKind::Module),
-            [.., "time", "in"] | [.., "epoch"] => words(UNIT_NAMES, ItemKind::Unit),
+            [.., "time", "in"] | [.., "epoch"] => words(TimeUnit::ALL.map(TimeUnit::name), ItemKind::Unit),
             [.., "race"] => words(["age", "enable"], ItemKind::Keyword),
             [.., "param" | "input" | "const" | "let", _, ":"] => words(TYPES, ItemKind::TypeParameter),
             [path @ .., "."] => match self.resolve(path).map(|id| &self.names()[id]) {

@@ -9,6 +9,7 @@ mod sensor;
 mod stroke;
 mod text;
 mod transition;
+mod unit;
 
 use crate::diagnostic::Span;
 use crate::expr::{Expr, Leaf};
@@ -19,6 +20,7 @@ pub use sensor::{Event, Measure, Sensor};
 pub use stroke::{AXES, Feature, Resampling, Stroke, Typical};
 pub use text::number_text;
 pub use transition::{Emission, Outcome, Race, Timing, Tokens, Transition};
+pub use unit::TimeUnit;
 
 pub type ParamId = usize;
 pub type InputId = usize;
@@ -95,43 +97,6 @@ pub struct Name {
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.pad(&self.text)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimeUnit {
-    Milliseconds,
-    Seconds,
-    Minutes,
-    Hours,
-    Days,
-    Weeks,
-    Years,
-}
-
-impl TimeUnit {
-    pub fn name(self) -> &'static str {
-        match self {
-            TimeUnit::Milliseconds => "ms",
-            TimeUnit::Seconds => "seconds",
-            TimeUnit::Minutes => "minutes",
-            TimeUnit::Hours => "hours",
-            TimeUnit::Days => "days",
-            TimeUnit::Weeks => "weeks",
-            TimeUnit::Years => "years",
-        }
-    }
-
-    pub fn seconds(self) -> f64 {
-        match self {
-            TimeUnit::Milliseconds => 1e-3,
-            TimeUnit::Seconds => 1.0,
-            TimeUnit::Minutes => 60.0,
-            TimeUnit::Hours => 3600.0,
-            TimeUnit::Days => 86_400.0,
-            TimeUnit::Weeks => 7.0 * 86_400.0,
-            TimeUnit::Years => 365.25 * 86_400.0,
-        }
     }
 }
 

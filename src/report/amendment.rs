@@ -2,8 +2,7 @@
 
 use super::figure::exact;
 use crate::analysis::fit::{Estimate, Standing};
-use crate::check::unit_named;
-use crate::net::{Net, Param};
+use crate::net::{Net, Param, TimeUnit};
 
 pub struct Amendment<'n> {
     pub text: String,
@@ -46,7 +45,7 @@ fn unit<'t>(written: &'t str, net: &Net) -> Option<(&'t str, f64)> {
     let number = written.trim_end_matches(char::is_alphabetic).trim_end().trim_end_matches('/').trim_end();
     number.parse::<f64>().ok()?;
     let unit = &written[number.len()..];
-    let size = unit_named(unit.trim_start_matches(|it: char| !it.is_alphabetic()))?.seconds()
+    let size = TimeUnit::named(unit.trim_start_matches(|it: char| !it.is_alphabetic()))?.seconds()
         / net.time_unit?.seconds();
     Some((unit, if unit.contains('/') { size.recip() } else { size }))
 }

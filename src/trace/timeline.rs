@@ -228,7 +228,7 @@ impl Trace {
 /// Time 0, unless the first time of a log shows that it does not count from there.
 fn zero_before(first: Moment) -> Result<Moment, Fault> {
     let ticks = first.ticks;
-    if let Some(unit) = epoch_unit(ticks) {
+    if let Some(unit) = epoch_unit(ticks).map(TimeUnit::name) {
         return Err(Fault::new(format!("the first time, {ticks}, looks like a count of {unit} since 1970")).help(format!(
             "if it is, add `log {{ time \"HEADER\" epoch {unit} }}` to the model; if not, say where the log begins with \
              `--start first` or `--start 0`"
@@ -242,10 +242,10 @@ fn zero_before(first: Moment) -> Result<Moment, Fault> {
 }
 
 /// The unit in which `count` is a time since 1970 that a log of today might hold.
-pub fn epoch_unit(count: f64) -> Option<&'static str> {
+pub fn epoch_unit(count: f64) -> Option<TimeUnit> {
     const FROM_1990_TO_2100: std::ops::Range<f64> = 6.3e8..4.1e9;
-    let units = [("seconds", 1.0), ("ms", 1e3)];
-    units.into_iter().find(|unit| FROM_1990_TO_2100.contains(&(count / unit.1))).map(|unit| unit.0)
+    let units = [TimeUnit::Seconds, TimeUnit::Milliseconds];
+    units.into_iter().find(|unit| FROM_1990_TO_2100.contains(&(count * unit.seconds())))
 }
 
 /// Whether a spreadsheet gives this number to a day from 2000 to 2050, while the model counts in another unit.
