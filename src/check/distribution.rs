@@ -230,8 +230,9 @@ impl<'a> Checker<'a> {
         distribution: &Distribution,
         work: impl FnOnce(&Distribution, &Scope) -> T,
     ) -> Option<T> {
-        let fixed = !distribution.reads(&|leaf| !matches!(leaf, Leaf::Param(_)));
-        fixed.then(|| work(distribution, &Scope { params: &self.param_values, ..Scope::default() }))
+        distribution
+            .is_fixed()
+            .then(|| work(distribution, &Scope { params: &self.param_values, ..Scope::default() }))
     }
 
     pub fn as_law(&mut self, value: &Value, span: Span) -> Lowered<Rc<LawValue>> {

@@ -103,15 +103,9 @@ impl<'a> Checker<'a> {
         let mut first: HashMap<SymbolId, &Transition> = HashMap::default();
         let mut mistakes = Vec::new();
         for transition in &self.net.transitions {
-            let intervention = if let Timing::On(symbol) = transition.timing { Some(symbol) } else { None };
-            for symbol in
-                transition.emissions.iter().filter_map(|emission| emission.symbol).chain(intervention)
-            {
-                mistakes.extend(self.disagreement(
-                    symbol,
-                    first.entry(symbol).or_insert(transition),
-                    transition,
-                ));
+            for symbol in transition.symbols() {
+                let first = first.entry(symbol).or_insert(transition);
+                mistakes.extend(self.disagreement(symbol, first, transition));
             }
         }
         for &(event, span) in &self.events {

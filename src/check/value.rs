@@ -239,8 +239,10 @@ impl Checker<'_> {
     /// Its value with the params as they are written, unless it changes during a run.
     pub fn by_default(&mut self, scalar: &Scalar) -> Lowered<Option<f64>> {
         self.spend(scalar.extent.size)?;
-        let fixed = !scalar.expr.reads(&|leaf| !matches!(leaf, Leaf::Param(_)));
-        Ok(fixed.then(|| scalar.expr.eval(&Scope { params: &self.param_values, ..Scope::default() })))
+        Ok(scalar
+            .expr
+            .is_fixed()
+            .then(|| scalar.expr.eval(&Scope { params: &self.param_values, ..Scope::default() })))
     }
 
     /// `what` names the role of the number, as in "a weight".

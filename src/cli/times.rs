@@ -50,7 +50,7 @@ pub fn positive(text: &str) -> std::result::Result<f64, String> {
 
 /// The model time of `--until`: a time in the log's own form, or `+` and a length after the trace's end.
 pub fn horizon(text: &str, net: &Net, trace: &Trace) -> Result<f64> {
-    let end = trace.rows.times().last().copied().unwrap_or(0.0);
+    let end = trace.end();
     let length = |text: &str| optional(text.parse().ok(), net);
     let time = match text.strip_prefix('+') {
         Some(ahead) => length(ahead)?.map(|ahead| end + ahead),

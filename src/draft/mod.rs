@@ -4,6 +4,7 @@ mod names;
 mod roles;
 
 use crate::diagnostic::quoted_list;
+use crate::net::significant;
 use crate::trace::{self, Source, Survey, SurveyedColumn};
 pub(crate) use names::Names;
 use roles::TimeKind;
@@ -156,7 +157,7 @@ fn moments(column: &SurveyedColumn, time: &SurveyedColumn) -> (f64, f64) {
 
 /// A number to three digits.
 pub(crate) fn number(value: f64) -> String {
-    format!("{value:.2e}").parse().unwrap_or(value).to_string()
+    significant(value, 3).to_string()
 }
 
 pub(crate) fn string(text: &str) -> String {

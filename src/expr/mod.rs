@@ -178,6 +178,11 @@ impl Expr {
         }
     }
 
+    /// Whether it reads nothing but params, and so keeps its value throughout a run.
+    pub fn is_fixed(&self) -> bool {
+        !self.reads(&|leaf| !matches!(leaf, Leaf::Param(_)))
+    }
+
     /// Whether any leaf is `wanted`.
     pub fn reads(&self, wanted: &impl Fn(Leaf) -> bool) -> bool {
         match self {

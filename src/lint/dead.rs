@@ -8,22 +8,22 @@ use crate::net::{Net, PlaceId, Timing, Transition, TransitionId};
 /// A transition that only waits for another dead one is not reported.
 pub fn warnings(net: &Net, census: &Census) -> Vec<Diagnostic> {
     let mut supply = Supply::new(net);
-    supply.spread(initially_marked(net), |id| {
+    supply.spread(net.initially_marked(), |id| {
         !is_switched_off(&net.transitions[id]) && (census.states.is_none() || census.fired[id])
     });
     let marked = supply.marked.clone();
     let mut dead = in_every_copy(net, |id| !supply.fires[id]);
     let mut has_source = marked.clone();
-    net.transitions.iter().flat_map(outputs).for_each(|place| has_source[place] = true);
+    net.transitions.iter().flat_map(Transition::outputs).for_each(|place| has_source[place] = true);
     // Those that are dead by their own fault come before those that may just be starved.
-    dead.sort_by_key(|&id| inputs(&net.transitions[id]).any(|place| !marked[place] && has_source[place]));
+    dead.sort_by_key(|&id| net.transitions[id].inputs().any(|place| !marked[place] && has_source[place]));
     let mut warnings = Vec::new();
     for id in dead {
         if !supply.fires[id] {
             let transition = &net.transitions[id];
-            warnings.push(never_fires(net, transition, inputs(transition).find(|&place| !marked[place])));
-            supply.spread(outputs(transition).collect(), |other| {
-                inputs(&net.transitions[other]).any(|place| !marked[place])
+            warnings.push(never_fires(net, transition, transition.inputs().find(|&place| !marked[place])));
+            supply.spread(transition.outputs(), |other| {
+                net.transitions[other].inputs().any(|place| !marked[place])
             });
         }
     }
@@ -44,7 +44,7 @@ impl<'n> Supply<'n> {
     fn new(net: &'n Net) -> Supply<'n> {
         let mut takers = vec![Vec::new(); net.places.len()];
         for (id, transition) in net.transitions.iter().enumerate() {
-            inputs(transition).for_each(|place| takers[place].push(id));
+            transition.inputs().for_each(|place| takers[place].push(id));
         }
         let count = net.transitions.len();
         Supply {
@@ -57,13 +57,13 @@ impl<'n> Supply<'n> {
     }
 
     /// Marks these places, and all that follows through the transitions that `may_fire`.
-    fn spread(&mut self, places: Vec<PlaceId>, may_fire: impl Fn(TransitionId) -> bool) {
-        places.into_iter().for_each(|place| self.mark(place));
+    fn spread(&mut self, places: impl Iterator<Item = PlaceId>, may_fire: impl Fn(TransitionId) -> bool) {
+        places.for_each(|place| self.mark(place));
         while let Some(id) = self.open.pop() {
             let transition = &self.net.transitions[id];
-            if !self.fires[id] && may_fire(id) && inputs(transition).all(|place| self.marked[place]) {
+            if !self.fires[id] && may_fire(id) && transition.inputs().all(|place| self.marked[place]) {
                 self.fires[id] = true;
-                outputs(transition).for_each(|place| self.mark(place));
+                transition.outputs().for_each(|place| self.mark(place));
             }
         }
     }
@@ -73,20 +73,6 @@ impl<'n> Supply<'n> {
             self.open.extend(&self.takers[place]);
         }
     }
-}
-
-fn initially_marked(net: &Net) -> Vec<PlaceId> {
-    let chosen =
-        net.initial.choices.iter().flatten().flat_map(|outcome| &outcome.gives).map(|&(place, _)| place);
-    (0..net.places.len()).filter(|&place| net.places[place].tokens > 0).chain(chosen).collect()
-}
-
-fn inputs(transition: &Transition) -> impl Iterator<Item = PlaceId> {
-    transition.takes.iter().map(|&(place, _)| place)
-}
-
-fn outputs(transition: &Transition) -> impl Iterator<Item = PlaceId> {
-    transition.outcomes.iter().flat_map(|outcome| &outcome.gives).map(|&(place, _)| place)
 }
 
 fn is_switched_off(transition: &Transition) -> bool {

@@ -4,7 +4,7 @@ mod dead;
 mod growth;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::expr::{Leaf, Scope};
+use crate::expr::Scope;
 use crate::ir::{Census, Model};
 use crate::net::{Distribution, Family, Net, Race, Timing, Transition, TransitionId, number_text};
 use foldhash::HashMap;
@@ -20,10 +20,7 @@ pub fn warnings(model: &Model, census: &Census) -> Vec<Diagnostic> {
     let scope = Scope { params: &net.param_values(), ..Scope::default() };
     warnings.extend(net.transitions.iter().filter_map(|transition| cut_off(transition, &scope)));
     let mut takers = vec![0; net.places.len()];
-    net.transitions
-        .iter()
-        .flat_map(|transition| &transition.takes)
-        .for_each(|&(place, _)| takers[place] += 1);
+    net.transitions.iter().flat_map(Transition::inputs).for_each(|place| takers[place] += 1);
     warnings.extend(
         in_every_copy(net, |id| is_age_needless(net, census, &takers, id))
             .into_iter()
@@ -50,7 +47,7 @@ fn in_every_copy(net: &Net, holds: impl Fn(TransitionId) -> bool) -> Vec<Transit
 
 fn cut_off(transition: &Transition, scope: &Scope) -> Option<Diagnostic> {
     let Timing::Timed { delay, .. } = &transition.timing else { return None };
-    if is_exponential(delay) || delay.reads(&|leaf| !matches!(leaf, Leaf::Param(_))) {
+    if is_exponential(delay) || !delay.is_fixed() {
         return None;
     }
     let law = delay.law(scope).ok()?;
@@ -86,7 +83,7 @@ fn is_age_needless(net: &Net, census: &Census, takers: &[usize], id: TransitionI
     if census.states.is_some() && !is_exponential(delay) {
         return census.fired[id] && !census.disabled[id];
     }
-    transition.guard.as_number().is_some() && transition.takes.iter().all(|&(place, _)| takers[place] == 1)
+    transition.guard.as_number().is_some() && transition.inputs().all(|place| takers[place] == 1)
 }
 
 fn needless_age(net: &Net, id: TransitionId) -> Diagnostic {

@@ -99,6 +99,11 @@ impl Distribution {
         }
     }
 
+    /// See [`Expr::is_fixed`].
+    pub fn is_fixed(&self) -> bool {
+        self.exprs().into_iter().all(Expr::is_fixed)
+    }
+
     /// Whether any leaf is `wanted`.
     pub fn reads(&self, wanted: &impl Fn(Leaf) -> bool) -> bool {
         self.exprs().iter().any(|expr| expr.reads(wanted))

@@ -18,12 +18,11 @@ pub use guard::GuardArcs;
 pub use layout::{Condition, Layout, SymbolSource, TimeForm};
 pub use sensor::{Event, Measure, Sensor};
 pub use stroke::{AXES, Feature, Resampling, Stroke, Typical};
-pub use text::number_text;
+pub use text::{number_text, significant};
 pub use transition::{Emission, Outcome, Race, Timing, Tokens, Transition};
 pub use unit::TimeUnit;
 
 pub type ParamId = usize;
-pub type InputId = usize;
 pub type SymbolId = usize;
 pub type PlaceId = usize;
 pub type VarId = usize;
@@ -64,10 +63,13 @@ impl Net {
 
     /// Whether its logs have event rows.
     pub fn has_events(&self) -> bool {
-        self.transitions.iter().any(|transition| {
-            matches!(transition.timing, Timing::On(_))
-                || transition.emissions.iter().any(|it| it.symbol.is_some())
-        })
+        self.transitions.iter().any(|transition| transition.symbols().next().is_some())
+    }
+
+    /// The places that may hold a token at the start, some more than once.
+    pub fn initially_marked(&self) -> impl Iterator<Item = PlaceId> {
+        let chosen = self.initial.choices.iter().flatten().flat_map(|outcome| &outcome.gives);
+        (0..self.places.len()).filter(|&place| self.places[place].tokens > 0).chain(chosen.map(|gift| gift.0))
     }
 
     /// The symbols that firings write, as opposed to those of interventions.

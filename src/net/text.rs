@@ -80,12 +80,17 @@ impl Net {
 
 /// To so many significant digits at most.
 pub fn number_text(x: f64, digits: usize) -> String {
-    let rounded: f64 = format!("{x:.*e}", digits - 1).parse().unwrap_or(x);
+    let rounded = significant(x, digits);
     if rounded == 0.0 || (1e-5..1e12).contains(&rounded.abs()) {
         rounded.to_string()
     } else {
         format!("{rounded:e}")
     }
+}
+
+/// Rounded to so many significant digits.
+pub fn significant(x: f64, digits: usize) -> f64 {
+    format!("{x:.*e}", digits - 1).parse().unwrap_or(x)
 }
 
 /// The sign, and how tightly it binds.

@@ -37,6 +37,22 @@ impl Transition {
         }
     }
 
+    /// The places that it takes from.
+    pub fn inputs(&self) -> impl Iterator<Item = PlaceId> {
+        self.takes.iter().map(|&(place, _)| place)
+    }
+
+    /// The places that it may give to, once for each outcome that does.
+    pub fn outputs(&self) -> impl Iterator<Item = PlaceId> {
+        self.outcomes.iter().flat_map(|outcome| &outcome.gives).map(|&(place, _)| place)
+    }
+
+    /// The symbols that may stand in the log when it fires: those that it emits, or that of its intervention.
+    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> {
+        let intervention = if let Timing::On(symbol) = self.timing { Some(symbol) } else { None };
+        self.emissions.iter().filter_map(|emission| emission.symbol).chain(intervention)
+    }
+
     pub fn has_tokens(&self, marking: &[u32]) -> bool {
         self.takes.iter().all(|&(place, count)| marking[place] >= count)
     }

@@ -1,7 +1,7 @@
 //! From a net to PNML, with the timing as pm4py reads it.
 
 use super::{Omissions, Translation, one_line};
-use crate::expr::{Expr, Leaf, Scope};
+use crate::expr::{Expr, Scope};
 use crate::net::{Distribution, Family, GuardArcs, Net, Outcome, Race, Timing, Transition};
 use maud::{Markup, html};
 
@@ -180,8 +180,7 @@ impl Exporter<'_> {
     }
 
     fn value(&self, expr: &Expr) -> Option<f64> {
-        let is_fixed = !expr.reads(&|leaf| !matches!(leaf, Leaf::Param(_)));
-        is_fixed.then(|| expr.eval(&Scope { params: &self.params, ..Scope::default() }))
+        expr.is_fixed().then(|| expr.eval(&Scope { params: &self.params, ..Scope::default() }))
     }
 }
 

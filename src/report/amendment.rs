@@ -2,7 +2,7 @@
 
 use super::figure::exact;
 use crate::analysis::fit::{Estimate, Standing};
-use crate::net::{Net, Param, TimeUnit};
+use crate::net::{Net, Param, TimeUnit, significant};
 
 pub struct Amendment<'n> {
     pub text: String,
@@ -31,7 +31,7 @@ pub fn amend<'n>(text: &str, net: &'n Net, estimates: &[Estimate], digits: usize
             _ => 0,
         };
         let (unit, size) = unit(&text[param.value_span.range()], net).unwrap_or(("", 1.0));
-        let written = significant(estimate.value / size, digits.max(needed)) + unit;
+        let written = exact(significant(estimate.value / size, digits.max(needed).min(17))) + unit;
         text.replace_range(param.value_span.range(), &written);
     }
     Amendment {
@@ -48,8 +48,4 @@ fn unit<'t>(written: &'t str, net: &Net) -> Option<(&'t str, f64)> {
     let size = TimeUnit::named(unit.trim_start_matches(|it: char| !it.is_alphabetic()))?.seconds()
         / net.time_unit?.seconds();
     Some((unit, if unit.contains('/') { size.recip() } else { size }))
-}
-
-fn significant(value: f64, digits: usize) -> String {
-    exact(format!("{value:.*e}", digits.clamp(1, 17) - 1).parse().unwrap_or(value))
 }

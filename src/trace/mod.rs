@@ -49,6 +49,11 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// The time of its last row, or 0 if it has none.
+    pub fn end(&self) -> f64 {
+        self.rows.times().last().copied().unwrap_or(0.0)
+    }
+
     /// A copy whose first row is at time 0, so that smoothing it gives the state there too.
     pub fn with_row_at_zero(&self) -> Trace {
         let mut rows = self.rows.empty();

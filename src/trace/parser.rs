@@ -9,7 +9,7 @@ use super::moment::{Moment, Moments};
 use super::records::{Record, Records};
 use super::rows::Row;
 use super::vocabulary::{Meaning, Vocabulary};
-use crate::net::{CellKind, InputSource, Net, SymbolId, SymbolSource, TimeForm, Timing};
+use crate::net::{CellKind, InputSource, Net, SymbolId, SymbolSource, TimeForm, Transition};
 use foldhash::HashMap;
 
 /// Holds all that carries over from row to row, and from one joined file to the next.
@@ -310,10 +310,6 @@ pub fn carriers(net: &Net, column: usize) -> Option<Vec<bool>> {
     let measuring =
         net.transitions.iter().filter(|it| it.measurements.iter().any(|with| with.column == column));
     measuring.clone().next()?;
-    for transition in measuring {
-        let trigger = if let Timing::On(symbol) = transition.timing { Some(symbol) } else { None };
-        let emitted = transition.emissions.iter().filter_map(|emission| emission.symbol);
-        emitted.chain(trigger).for_each(|symbol| carriers[symbol] = true);
-    }
+    measuring.flat_map(Transition::symbols).for_each(|symbol| carriers[symbol] = true);
     Some(carriers)
 }

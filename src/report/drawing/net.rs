@@ -114,24 +114,18 @@ fn emissions(net: &Net, transition: &Transition) -> impl Iterator<Item = String>
 
 /// For places and then transitions, the order in which tokens could first reach them. Places get odd columns.
 fn columns(net: &Net) -> Vec<usize> {
-    let chosen = |place| {
-        net.initial.choices.iter().flatten().any(|outcome| outcome.gives.iter().any(|gift| gift.0 == place))
-    };
-    let mut places: Vec<Option<usize>> =
-        (0..net.places.len()).map(|id| (net.places[id].tokens > 0 || chosen(id)).then_some(1)).collect();
-    let marked = places.clone();
+    let mut places: Vec<Option<usize>> = vec![None; net.places.len()];
     let mut transitions: Vec<Option<usize>> = vec![None; net.transitions.len()];
+    net.initially_marked().for_each(|place| places[place] = Some(1));
     loop {
         let after_inputs = |one: &Transition| {
-            one.takes.iter().try_fold(0, |column: usize, arc| Some(column.max(places[arc.0]? + 1)))
+            one.inputs().try_fold(0, |column: usize, place| Some(column.max(places[place]? + 1)))
         };
         let waiting = net.transitions.iter().enumerate().filter(|(id, _)| transitions[*id].is_none());
         match waiting.filter_map(|(id, one)| Some((after_inputs(one)?, id))).min() {
             Some((column, id)) => {
                 transitions[id] = Some(column);
-                for &(place, _) in net.transitions[id].outcomes.iter().flat_map(|outcome| &outcome.gives) {
-                    places[place].get_or_insert(column + 1);
-                }
+                net.transitions[id].outputs().for_each(|place| _ = places[place].get_or_insert(column + 1));
             }
             None => match places.iter_mut().find(|column| column.is_none()) {
                 Some(unreached) => *unreached = Some(1),
@@ -140,12 +134,9 @@ fn columns(net: &Net) -> Vec<usize> {
         }
     }
     // A resource that is there from the start stands just before its first user.
-    for place in (0..places.len()).filter(|&place| marked[place].is_some()) {
-        let users = net
-            .transitions
-            .iter()
-            .zip(&transitions)
-            .filter(|(one, _)| one.takes.iter().any(|arc| arc.0 == place));
+    for place in net.initially_marked() {
+        let users =
+            net.transitions.iter().zip(&transitions).filter(|(one, _)| one.inputs().any(|it| it == place));
         places[place] = users.filter_map(|(_, column)| column.map(|column| column - 1)).min().or(Some(1));
     }
     places.into_iter().chain(transitions).flatten().collect()

@@ -29,7 +29,7 @@ pub struct Story {
 impl Story {
     pub fn new(analyst: &mut Analyst, model: &Model, trace: &Trace) -> Result<Story, Failure> {
         let holds = model.class() == Class::Conversive && model.net().vars.is_empty();
-        let length = trace.rows.times().last().copied().unwrap_or(0.0);
+        let length = trace.end();
         let every =
             (!holds && trace.rows.len() < GRID_STEPS && length > 0.0).then_some(length / GRID_STEPS as f64);
         let smoothed = match every {
@@ -59,7 +59,7 @@ pub(super) fn groups(net: &Net, trace: &Trace, story: &Story, budget: usize) -> 
         net.vars.len() + net.columns.len() + net.inputs.len(),
     ];
     let series: usize = 2 * sizes.iter().map(|&size| size.min(MOST_LANES)).sum::<usize>() + 1;
-    let length = trace.rows.times().last().copied().unwrap_or(0.0).max(f64::MIN_POSITIVE.sqrt());
+    let length = trace.end().max(f64::MIN_POSITIVE.sqrt());
     let lanes = Lanes { net, trace, story, grain: length / (budget / series) as f64 };
     let mut left_out = 0;
     let mut group = |title, height, mut lanes: Vec<Lane>| {

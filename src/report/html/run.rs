@@ -116,7 +116,7 @@ fn traces(net: &Net, answers: &[Answer<Sensing>]) -> Markup {
 
 fn timeline(net: &Net, trace: &Trace, story: &Story, budget: usize) -> Markup {
     let (groups, left_out) = lanes::groups(net, trace, story, budget);
-    let end = trace.rows.times().last().copied().unwrap_or(0.0);
+    let end = trace.end();
     let rows = trace.listed_rows().map(|(_, row)| Point::new(row.time, 1.0));
     let data = serde_json::json!({
         "axis": trace.clock.axis(),

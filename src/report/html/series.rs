@@ -1,5 +1,6 @@
 //! Values over time, thinned to what a page can hold. `timeline.js` has the same types.
 
+use crate::net::significant;
 use serde::Serialize;
 
 /// One strip of a timeline.
@@ -103,9 +104,11 @@ impl Series {
             Mark::Steps | Mark::Path => (last.value, 0.0),
             Mark::Band | Mark::Dots => ((low + high) / 2.0, (high - low) / 2.0),
         };
-        self.times.push(digits(last.time, 3 + (last.time / grain).max(1.0).log10() as usize));
-        self.values.push(digits(value, if matches!(self.mark, Mark::Band | Mark::Dots) { 6 } else { 3 }));
-        self.reaches.push(digits(reach, 3));
+        // Few digits keep the page small.
+        self.times.push(significant(last.time, 3 + (last.time / grain).max(1.0).log10() as usize));
+        self.values
+            .push(significant(value, if matches!(self.mark, Mark::Band | Mark::Dots) { 6 } else { 3 }));
+        self.reaches.push(significant(reach, 3));
     }
 }
 
@@ -117,11 +120,6 @@ fn time_average(points: &[Point], until: f64) -> f64 {
     } else {
         last.value
     }
-}
-
-/// Rounds to `count` digits, which keeps the page small.
-fn digits(value: f64, count: usize) -> f64 {
-    format!("{value:.*e}", count - 1).parse().unwrap_or(value)
 }
 
 #[cfg(test)]
