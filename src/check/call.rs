@@ -2,10 +2,10 @@
 
 use super::arguments::Call;
 use super::checker::{Checker, Lowered, all};
-use super::distribution::SIGNATURES;
 use super::evaluate::unknown_name;
 use super::operator::widest;
 use super::scope::{Binding, EntityId, Origin, ScopeId};
+use super::signature::SIGNATURES;
 use super::unit::Dimension;
 use super::value::{Scalar, Sort, Value, balanced};
 use crate::diagnostic::{Code, Diagnostic, Span};

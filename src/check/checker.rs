@@ -9,8 +9,6 @@ use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::net::{ColumnId, Event, Measure, Net};
 use foldhash::{HashMap, HashSet};
 
-/// The places, transitions and other named things of the flat net.
-pub const MAX_DECLARATIONS: usize = 200_000;
 /// Steps of evaluation and nodes of expressions, over the whole model.
 const MAX_WORK: usize = 20_000_000;
 /// Expressions and definitions that wait for each other's value.

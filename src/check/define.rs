@@ -1,7 +1,6 @@
 //! The value of each kind of definition.
 
 use super::annotation::{Numeric, TYPES, unknown_type};
-use super::arguments::Call;
 use super::checker::{Checker, Lowered, all};
 use super::scope::{Entity, EntityId, Origin, Progress, ScopeId, indexed_name};
 use super::unit::Dimension;
@@ -9,11 +8,9 @@ use super::value::{Domain, Scalar, Sort, Value};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expr::{Expr, Leaf, Table};
 use crate::net::{self, CellKind, Distribution, Family, Input, InputSource, Name, Place, Symbol, Var};
-use crate::syntax::{Body, Branch, Definition, Expression, Form, Spelling, TypeName};
+use crate::syntax::{Body, Branch, Definition, Expression, Spelling, TypeName};
 use std::sync::Arc;
 
-/// Instances within instances.
-const MAX_INSTANCE_DEPTH: usize = 32;
 /// The sizes after a `place`, `var` or `symbol`.
 const MAX_DIMENSIONS: usize = 8;
 
@@ -274,64 +271,6 @@ impl<'a> Checker<'a> {
             );
         }
         Ok(Value::Table(Arc::new(Table { name: name.text, points })))
-    }
-
-    fn define_instance(&mut self, value: &'a Expression, name: &Name, scope: ScopeId) -> Lowered<Value> {
-        let (callee, arguments) = match &value.form {
-            Form::Call(callee, arguments) => (&**callee, &arguments[..]),
-            _ => (value, &[][..]),
-        };
-        let found = self.evaluate(callee, scope)?;
-        let Value::Component(component) = found else {
-            return self.fail(self.mismatch(&found, callee.span, "a component"));
-        };
-        let Entity {
-            origin: Origin::Definition(Definition { body: Body::Component(parameters, body), .. }),
-            scope: home,
-            ..
-        } = self.scopes.entities[component]
-        else {
-            unreachable!("only `component` makes a component")
-        };
-        let given = self.match_parameters(
-            Call { name: self.text(callee.span), arguments, span: value.span },
-            parameters,
-        )?;
-        let inner = self.instance_scope(component, home, name, scope)?;
-        for (parameter, (value, is_default)) in parameters.iter().zip(given) {
-            self.declare_entity(
-                Origin::Argument(parameter, value, if is_default { inner } else { scope }),
-                inner,
-            )?;
-        }
-        self.declare(body, inner)?;
-        Ok(Value::Instance(inner))
-    }
-
-    /// It sees the names around its component, which is declared in `home`.
-    fn instance_scope(
-        &mut self,
-        component: EntityId,
-        home: ScopeId,
-        name: &Name,
-        outer: ScopeId,
-    ) -> Lowered<ScopeId> {
-        let level = self.scopes[outer].level + 1;
-        if level > MAX_INSTANCE_DEPTH {
-            let cause = format!("lies within more than {MAX_INSTANCE_DEPTH} instances");
-            return self.stop(&cause, "a component cannot hold an instance of itself without end");
-        }
-        self.spend(20)?;
-        let instance = if self.sources.is_built_in(name.span.file) {
-            self.scopes[outer].instance
-        } else {
-            Some(name.span)
-        };
-        let inner = self.scopes.child(home);
-        let scope = &mut self.scopes[inner];
-        (scope.prefix, scope.instance, scope.component, scope.level) =
-            (format!("{name}.").into(), instance, Some(component), level);
-        Ok(inner)
     }
 }
 

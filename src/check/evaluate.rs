@@ -1,13 +1,13 @@
 //! Expressions to values.
 
 use super::checker::{Checker, Lowered, all};
-use super::scope::{Binding, EntityId, FamilyId, MODEL, ScopeId, indexed_name};
+use super::scope::{Binding, FamilyId, ScopeId, indexed_name};
 use super::unit::Dimension;
 use super::value::{Domain, SILENT, Scalar, Sort, Value};
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
 use crate::expr::{Expr, Leaf, Unary};
 use crate::net::{Input, InputSource, Name, TimeUnit};
-use crate::syntax::{Binder, Body, Declaration, Expression, Form, MAX_NESTING, Word, too_deep};
+use crate::syntax::{Binder, Expression, Form, MAX_NESTING, Word, too_deep};
 
 /// The elements of an array or a range.
 const MAX_ELEMENTS: i64 = 1_000_000;
@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub fn bound_value(&mut self, binding: Binding) -> Lowered<Value> {
+    fn bound_value(&mut self, binding: Binding) -> Lowered<Value> {
         match binding {
             Binding::Value(value) => Ok(value),
             Binding::Entity(entity) => self.force(entity),
@@ -273,22 +273,6 @@ impl<'a> Checker<'a> {
             ..=MAX_ELEMENTS => Ok(()),
             _ => self.stop(&format!("runs over more than {MAX_ELEMENTS} elements"), "use a shorter range"),
         }
-    }
-
-    fn instances_of(&mut self, component: EntityId) -> Vec<Value> {
-        let makes_instances = |declaration: &Declaration| {
-            declaration
-                .shared_definitions()
-                .iter()
-                .any(|definition| matches!(definition.body, Body::Instance(_)))
-        };
-        let mut instances = Vec::new();
-        self.walk(MODEL, makes_instances, &mut |this, step| {
-            let instance =
-                this.instance_made_by(step).filter(|&scope| this.scopes[scope].component == Some(component));
-            instances.extend(instance.map(Value::Instance));
-        });
-        instances
     }
 }
 

@@ -1,9 +1,10 @@
 //! The columns of `observe` and `with`.
 
 use super::checker::{Checker, Lowered, all};
+use super::demand::KEEP_IN_STATE;
 use super::lower::said_twice;
 use super::scope::{Binding, MODEL, Origin, ScopeId, indexed_name};
-use super::value::{Domain, KEEP_IN_STATE, SILENT, Sort};
+use super::value::{Domain, SILENT, Sort};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expr::{Expr, Leaf};
 use crate::net::{CellKind, Column, ColumnId, Distribution, Drift, Family, Measurement, Name, TransitionId};

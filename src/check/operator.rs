@@ -56,6 +56,17 @@ impl<'a> Checker<'a> {
         Ok(Value::Range(start?, end?))
     }
 
+    /// The two sides of `low..high`.
+    pub fn range_ends(&mut self, range: &'a Expression) -> Lowered<[&'a Expression; 2]> {
+        if let Form::Chain(low, rest) = &range.form
+            && let [(Operator::Range, high)] = &rest[..]
+        {
+            return Ok([low, high]);
+        }
+        let message = format!("expected a range, but found `{}`", self.quote(range.span));
+        self.fail(Diagnostic::new(Code::Type, range.span, message).help("give both ends, as in `0..10`"))
+    }
+
     fn connective(
         &mut self,
         operator: Binary,
@@ -155,13 +166,6 @@ impl<'a> Checker<'a> {
         let message = format!("`{text}` changes all the time, so it equals `{other}` for an instant at most");
         let help = format!("write `{text} >= {other}` or `{text} <= {other}`");
         self.fail(Diagnostic::new(Code::FlowEquality, span, message).help(help))
-    }
-
-    pub fn as_symbol(&mut self, value: &Value, span: Span) -> Lowered<Scalar> {
-        match value {
-            Value::Scalar(scalar) if scalar.sort == Sort::Symbol => Ok(scalar.clone()),
-            _ => self.fail(self.mismatch(value, span, "a symbol")),
-        }
     }
 }
 

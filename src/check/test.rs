@@ -2,14 +2,12 @@
 
 use super::Overrides;
 use super::checker::{Checker, Lowered, all};
+use super::expectation::{Expectation, Quantity};
 use super::lower::said_twice;
 use super::scope::{MODEL, duplicate};
-use super::unit::Dimension;
-use super::value::{Domain, Scalar, Sort, Value};
+use super::value::Domain;
 use crate::diagnostic::{Code, Diagnostic, Span, quoted_list};
-use crate::expr::{Binary, Expr, Leaf};
-use crate::net::Measure;
-use crate::syntax::{Expression, Form, Statement, TestLine, Word};
+use crate::syntax::{Expression, Statement, TestLine, Word};
 use foldhash::HashMap;
 
 /// What `snapshot` can keep.
@@ -21,7 +19,7 @@ pub struct Test {
     pub span: Span,
     pub overrides: Overrides,
     pub trace: Option<TestTrace>,
-    /// What [`Leaf::Measure`] stands for in the expectations, each with the words for it.
+    /// What [`Leaf::Measure`](crate::expr::Leaf::Measure) stands for in the expectations, each with the words for it.
     pub quantities: Vec<(Quantity, String)>,
     pub expectations: Vec<Expectation>,
     pub snapshots: Vec<Snapshot>,
@@ -44,45 +42,12 @@ pub struct Run {
 }
 
 #[derive(Clone, Debug)]
-pub struct Expectation {
-    pub condition: Expr,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug)]
 pub struct Snapshot {
     pub analysis: String,
     /// The analysis with its options, as they are written.
     pub words: String,
     pub run: Run,
 }
-
-/// A result that `expect` can read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Quantity {
-    States,
-    Rows,
-    LogLikelihood,
-    /// Of the sensor at this position in the net.
-    Sensor(usize, Statistic),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Statistic {
-    Mean,
-    Sd,
-    /// The ends of the interval.
-    Low,
-    High,
-    /// The probability that a `first` does not happen.
-    Never,
-    /// The probability of this position in `which`.
-    Chance(usize),
-}
-
-/// The names that only `expect` knows.
-pub const TOTALS: [(&str, Quantity); 3] =
-    [("states", Quantity::States), ("rows", Quantity::Rows), ("log_likelihood", Quantity::LogLikelihood)];
 
 impl<'a> Checker<'a> {
     pub fn lower_tests(&mut self) {
@@ -196,97 +161,5 @@ impl<'a> Checker<'a> {
             );
         }
         Ok(run)
-    }
-
-    fn expectation(&mut self, value: &'a Expression, range: Option<&'a Expression>) -> Lowered<Expr> {
-        let (condition, span) = match range {
-            None => (self.condition(value, MODEL)?.expr, value.span),
-            Some(range) => {
-                let [low, high] = self.range_ends(range)?;
-                let [x, low, high] =
-                    [value, low, high].map(|part| self.number(part, MODEL).map(|scalar| scalar.expr));
-                let (above, below) =
-                    (Expr::binary(Binary::Ge, x.clone()?, low?), Expr::binary(Binary::Le, x?, high?));
-                (Expr::binary(Binary::And, above, below), value.span.to(range.span))
-            }
-        };
-        let rule = "`expect` reads sensors; declare one such as `sensor at_end = final(x)`, and expect `at_end.mean`";
-        self.restrict(&condition, |leaf| matches!(leaf, Leaf::Param(_) | Leaf::Measure(_)), span, rule)?;
-        Ok(condition)
-    }
-
-    /// Within `expect`, the result that the expression names, if it names one.
-    pub fn quantity(&mut self, expression: &Expression) -> Option<Lowered<Value>> {
-        self.quantities.as_ref()?;
-        let quantity = match self.quantity_named(expression)? {
-            Ok(quantity) => quantity,
-            Err(mistake) => return Some(self.fail(*mistake)),
-        };
-        let words = self.full_name(expression);
-        let quantities = self.quantities.as_mut()?;
-        quantities.push((quantity, words));
-        Some(Ok(Value::Scalar(Scalar::new(
-            Expr::Leaf(Leaf::Measure(quantities.len() - 1)),
-            Sort::Real,
-            Dimension::Unknown,
-        ))))
-    }
-
-    fn quantity_named(&mut self, expression: &Expression) -> Option<Result<Quantity, Box<Diagnostic>>> {
-        let (base, field) = match &expression.form {
-            Form::Member(base, field) => (&**base, Some(field)),
-            Form::Name(_) | Form::Index(..) => (expression, None),
-            _ => return None,
-        };
-        self.spend(self.net.sensors.len() / 8).ok()?;
-        let named = |path| {
-            let name = self.full_name(path);
-            self.net.sensors.iter().position(|sensor| sensor.name.text == name)
-        };
-        if named(expression).is_some() {
-            let text = self.quote(expression.span);
-            let mistake = Diagnostic::new(
-                Code::Type,
-                expression.span,
-                format!("`{text}` is a distribution, and not one number"),
-            );
-            return Some(Err(Box::new(mistake.replace_with(format!("{text}.mean")))));
-        }
-        let Some(field) = field else {
-            return TOTALS
-                .iter()
-                .find(|(name, _)| *name == self.text(base.span))
-                .map(|(_, total)| Ok(*total));
-        };
-        let sensor = named(base)?;
-        let statistics = self.statistics(sensor);
-        let found = statistics
-            .iter()
-            .find(|(name, _)| *name == field.text)
-            .map(|(_, statistic)| Quantity::Sensor(sensor, *statistic));
-        Some(found.ok_or_else(|| {
-            let mistake =
-                Diagnostic::new(Code::UnknownName, field.span, format!("a sensor has no `{}`", field.text));
-            Box::new(
-                mistake.help(format!("use {}", quoted_list(statistics.iter().map(|(name, _)| name), "or"))),
-            )
-        }))
-    }
-
-    fn statistics(&self, sensor: usize) -> Vec<(&str, Statistic)> {
-        match &self.net.sensors[sensor].measures[..] {
-            [Measure::Which(transitions)] => {
-                let names =
-                    transitions.iter().map(|&transition| self.net.transitions[transition].name.text.as_str());
-                names.zip((0..).map(Statistic::Chance)).collect()
-            }
-            _ => vec![
-                ("mean", Statistic::Mean),
-                ("sd", Statistic::Sd),
-                ("low", Statistic::Low),
-                ("high", Statistic::High),
-                ("never", Statistic::Never),
-            ],
-        }
     }
 }

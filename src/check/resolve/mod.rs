@@ -1,12 +1,13 @@
 //! Ties every name in the text to its declaration, and reports those that have none.
 
+mod unknown;
+
 use super::annotation::{TYPES, unknown_type};
 use super::call::built_ins;
-use super::evaluate::unknown_name;
+use super::expectation::TOTALS;
 use super::index::{Index, Kind, Named};
-use super::sources::{LIBRARY, Sources};
-use super::test::TOTALS;
-use crate::diagnostic::{Code, Diagnostic, Span};
+use super::sources::Sources;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::net::TimeUnit;
 use crate::syntax::{
     Binder, Body, Declaration, Definition, Expression, Form, Operator, Parameter, Part, Word,
@@ -16,6 +17,9 @@ use std::sync::Arc;
 
 /// Each costs a search through all names.
 const MAX_SUGGESTIONS: usize = 100;
+
+/// How many names are followed to find a component. Definitions may form a ring.
+const MAX_HOPS: usize = 64;
 
 pub fn resolve(sources: &Sources) -> (Index, Vec<Diagnostic>) {
     let mut resolver = Resolver { top: sources.top(), ..Resolver::default() };
@@ -307,45 +311,6 @@ impl<'a> Resolver<'a> {
         None
     }
 
-    fn unknown_name(&self, name: &str, span: Span, role: Role) -> Diagnostic {
-        let mistake = unknown_name(name, span);
-        let declare = |line: String| {
-            unknown_name(name, span).help(format!("add `{line}`")).edit(self.top, format!("{line}\n\n"))
-        };
-        let declared = self.frames.iter().flat_map(|frame| frame.names.keys().copied());
-        let owner = self.index.names.iter().find(|named| named.text == name).and_then(|named| named.owner);
-        let module = LIBRARY.iter().find(|(_, text)| text.contains(&format!("\ncomponent {name}(")));
-        match (role, owner.map(|owner| &self.index.names[owner]), module) {
-            (_, _, Some((module, _))) => declare(format!("use std.{module}")),
-            (_, Some(owner), _) if owner.kind == Kind::Component => mistake.help(format!(
-                "it is a part of `{}`; put an instance before it, as in `instance.{name}`",
-                owner.text
-            )),
-            (Role::Function, ..) => match other_name(name) {
-                Some(ours) => mistake.replace_with(ours),
-                None => mistake
-                    .help(format!("declare it with `fn {name}(x: real) = ...`"))
-                    .suggest(name, declared.chain(built_ins())),
-            },
-            _ if built_ins().any(|built_in| built_in == name) => {
-                Diagnostic::new(Code::UnknownName, span, format!("`{name}` lacks its arguments"))
-                    .help(format!("call it, as in `{name}(...)`"))
-            }
-            (Role::Place, ..) => declare(format!("place {name}")).suggest(name, declared.chain(["none"])),
-            (Role::Symbol, ..) => declare(format!("symbol {name}")).suggest(name, declared.chain(["silent"])),
-            (Role::Param, ..) => {
-                mistake.help(format!("declare it, as in `param {name}: real = 0.5`")).suggest(name, declared)
-            }
-            (Role::Expectation, ..) => mistake
-                .help("name a sensor, `log_likelihood`, `rows` or `states`")
-                .suggest(name, declared.chain(TOTALS.map(|(total, _)| total))),
-            (Role::Component, ..) => mistake
-                .help(format!("declare it with `component {name}() {{ ... }}`"))
-                .suggest(name, declared),
-            _ => mistake.suggest(name, declared.chain(["true", "false", "now", "none", "silent"])),
-        }
-    }
-
     fn link_members(&mut self) {
         for id in 0..self.index.names.len() {
             self.index.names[id].component =
@@ -372,22 +337,6 @@ impl<'a> Resolver<'a> {
             self.holder(*self.members.get(&(holder, *name))?, hops)
         })
     }
-}
-
-/// How many names are followed to find a component. Definitions may form a ring.
-const MAX_HOPS: usize = 64;
-
-/// What this language calls a function that others know by this name.
-fn other_name(name: &str) -> Option<&'static str> {
-    Some(match name.to_lowercase().as_str() {
-        "gaussian" | "gauss" | "norm" | "n" => "normal",
-        "expon" | "expo" => "exponential",
-        "deterministic" | "det" | "constant" | "dirac" => "fixed",
-        "unif" | "u" => "uniform",
-        "weib" => "weibull",
-        "log" => "ln",
-        _ => return None,
-    })
 }
 
 fn kind_of(body: &Body) -> Kind {
