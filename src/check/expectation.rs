@@ -38,6 +38,15 @@ pub enum Statistic {
     Chance(usize),
 }
 
+/// What can follow the name of a sensor that gives a number.
+pub const STATISTICS: [(&str, Statistic); 5] = [
+    ("mean", Statistic::Mean),
+    ("sd", Statistic::Sd),
+    ("low", Statistic::Low),
+    ("high", Statistic::High),
+    ("never", Statistic::Never),
+];
+
 /// The names that only `expect` knows.
 pub const TOTALS: [(&str, Quantity); 3] =
     [("states", Quantity::States), ("rows", Quantity::Rows), ("log_likelihood", Quantity::LogLikelihood)];
@@ -125,13 +134,7 @@ impl<'a> Checker<'a> {
                     transitions.iter().map(|&transition| self.net.transitions[transition].name.text.as_str());
                 names.zip((0..).map(Statistic::Chance)).collect()
             }
-            _ => vec![
-                ("mean", Statistic::Mean),
-                ("sd", Statistic::Sd),
-                ("low", Statistic::Low),
-                ("high", Statistic::High),
-                ("never", Statistic::Never),
-            ],
+            _ => STATISTICS.to_vec(),
         }
     }
 }

@@ -41,14 +41,14 @@ use crate::net::Net;
 pub use annotation::TYPES;
 pub use call::FUNCTIONS;
 use checker::Checker;
-pub use expectation::{Expectation, Quantity, Statistic};
+pub use expectation::{Expectation, Quantity, STATISTICS, Statistic};
 pub use index::{Index, Kind, Named, Summary};
 pub use signature::SIGNATURES;
 use sources::Sources;
 pub use sources::{LIBRARY, imports};
 use std::io;
 use std::path::Path;
-pub use test::{Run, Snapshot, Test, TestTrace};
+pub use test::{Analysis, Run, Snapshot, Subject, Test, TestTrace};
 
 /// Gives the text of an imported file. The path is already joined to that of the importing file.
 pub type Loader<'a> = &'a dyn Fn(&Path) -> io::Result<String>;

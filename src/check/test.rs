@@ -11,7 +11,16 @@ use crate::syntax::{Expression, Statement, TestLine, Word};
 use foldhash::HashMap;
 
 /// What `snapshot` can keep.
-const SNAPSHOTS: [&str; 8] = ["ir", "run", "eval", "decode", "smooth", "filter", "predict", "simulate"];
+const SNAPSHOTS: [(&str, Subject); 8] = [
+    ("ir", Subject::StateSpace),
+    ("run", Subject::OfTrace(Analysis::Run)),
+    ("eval", Subject::OfTrace(Analysis::Eval)),
+    ("decode", Subject::OfTrace(Analysis::Decode)),
+    ("smooth", Subject::OfTrace(Analysis::Smooth)),
+    ("filter", Subject::OfTrace(Analysis::Filter)),
+    ("predict", Subject::OfTrace(Analysis::Predict)),
+    ("simulate", Subject::Simulation),
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Test {
@@ -43,10 +52,34 @@ pub struct Run {
 
 #[derive(Clone, Debug)]
 pub struct Snapshot {
-    pub analysis: String,
-    /// The analysis with its options, as they are written.
+    pub subject: Subject,
+    /// The subject with its options, as they are written.
     pub words: String,
     pub run: Run,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    StateSpace,
+    Simulation,
+    OfTrace(Analysis),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Analysis {
+    Run,
+    Eval,
+    Decode,
+    Smooth,
+    Filter,
+    Predict,
+}
+
+impl Subject {
+    /// A prediction can start from time 0.
+    fn needs_trace(self) -> bool {
+        matches!(self, Subject::OfTrace(analysis) if analysis != Analysis::Predict)
+    }
 }
 
 impl<'a> Checker<'a> {
@@ -72,10 +105,7 @@ impl<'a> Checker<'a> {
         let mut traces =
             lines.iter().filter(|(line, _)| matches!(line, TestLine::Trace(_) | TestLine::Simulate(_)));
         let needs_trace = test.quantities.iter().any(|(quantity, _)| *quantity != Quantity::States)
-            || test
-                .snapshots
-                .iter()
-                .any(|snapshot| !["ir", "predict", "simulate"].contains(&snapshot.analysis.as_str()));
+            || test.snapshots.iter().any(|snapshot| snapshot.subject.needs_trace());
         let incomplete =
             |cause, help| Diagnostic::new(Code::Clauses, test.span, format!("this test {cause}")).help(help);
         self.report(match (traces.next(), traces.next()) {
@@ -109,27 +139,10 @@ impl<'a> Checker<'a> {
             TestLine::Simulate(options) => {
                 test.trace = Some(TestTrace::Simulated(self.run_options("simulate", options, span)?))
             }
-            TestLine::Snapshot(analysis, options) => {
-                if !SNAPSHOTS.contains(&analysis.text.as_str()) {
-                    let mistake = Diagnostic::new(
-                        Code::UnknownName,
-                        analysis.span,
-                        format!("there is no snapshot of `{}`", analysis.text),
-                    );
-                    return self.fail(
-                        mistake
-                            .help(format!("use {}", quoted_list(SNAPSHOTS, "or")))
-                            .suggest(&analysis.text, SNAPSHOTS),
-                    );
-                }
-                let words =
-                    self.text(analysis.span.to(span)).split_whitespace().collect::<Vec<_>>().join(" ");
-                test.snapshots.retain(|other| other.words != words);
-                test.snapshots.push(Snapshot {
-                    analysis: analysis.text.clone(),
-                    words,
-                    run: self.run_options(&analysis.text, options, span)?,
-                });
+            TestLine::Snapshot(word, options) => {
+                let snapshot = self.snapshot(word, options, span)?;
+                test.snapshots.retain(|other| other.words != snapshot.words);
+                test.snapshots.push(snapshot);
             }
             TestLine::Expect(value, range) => {
                 self.quantities = Some(std::mem::take(&mut test.quantities));
@@ -139,6 +152,18 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(())
+    }
+
+    fn snapshot(&mut self, word: &Word, options: &'a [(Word, Expression)], span: Span) -> Lowered<Snapshot> {
+        let Some((name, subject)) = SNAPSHOTS.into_iter().find(|(name, _)| *name == word.text) else {
+            let (names, message) =
+                (SNAPSHOTS.map(|(name, _)| name), format!("there is no snapshot of `{}`", word.text));
+            let mistake = Diagnostic::new(Code::UnknownName, word.span, message);
+            return self
+                .fail(mistake.help(format!("use {}", quoted_list(names, "or"))).suggest(&word.text, names));
+        };
+        let words = self.text(word.span.to(span)).split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Snapshot { subject, words, run: self.run_options(name, options, span)? })
     }
 
     fn run_options(&mut self, analysis: &str, options: &'a [(Word, Expression)], span: Span) -> Lowered<Run> {

@@ -3,7 +3,7 @@
 use super::Answer;
 use super::analysis::Document;
 use super::workspace::Workspace;
-use crate::check::{FUNCTIONS, Kind, LIBRARY, Named, SIGNATURES, TYPES};
+use crate::check::{FUNCTIONS, Kind, LIBRARY, Named, SIGNATURES, STATISTICS, TYPES};
 use crate::diagnostic::Span;
 use crate::net::TimeUnit;
 use crate::syntax::{Token, TokenKind, keywords, tokens};
@@ -38,7 +38,7 @@ impl<'d> Cursor<'d> {
             [.., "param" | "input" | "const" | "let", _, ":"] => words(TYPES, ItemKind::TypeParameter),
             [path @ .., "."] => match self.resolve(path).map(|id| &self.names()[id]) {
                 Some(Named { kind: Kind::Sensor, .. }) => {
-                    words(["mean", "sd", "low", "high", "never"], ItemKind::Property)
+                    words(STATISTICS.map(|(name, _)| name), ItemKind::Property)
                 }
                 name => self.members(name.and_then(|name| name.component)).map(item).collect(),
             },

@@ -6,7 +6,7 @@
 use super::snapshot::line;
 use super::{Trial, describe, statistic};
 use crate::analysis::{Decoding, Evaluation, Reading, Settings, Timeline};
-use crate::check::{Snapshot, Statistic};
+use crate::check::{Analysis, Run, Snapshot, Statistic, Subject};
 use crate::engine::Method;
 use crate::ir::listing;
 use crate::net::{Measure, Sensor, number_text};
@@ -19,41 +19,40 @@ const KEPT_OF_LISTING: usize = 200;
 const TIME_ACCURACY: f64 = 1e-6;
 
 impl Trial<'_> {
-    pub(super) fn snapshot(&self, wanted: &Snapshot) -> Result<String, String> {
-        match (wanted.analysis.as_str(), &self.traces[..]) {
-            ("ir", _) => self.state_space(),
-            ("simulate", _) => Ok(self.log(&self.simulate(&wanted.run)?)),
-            (_, []) => self.of_trace(wanted, &self.blank_trace()?),
-            (_, [only]) => self.of_trace(wanted, only),
-            (_, traces) => {
+    pub(super) fn snapshot(&self, &Snapshot { subject, run, .. }: &Snapshot) -> Result<String, String> {
+        match (subject, &self.traces[..]) {
+            (Subject::StateSpace, _) => self.state_space(),
+            (Subject::Simulation, _) => Ok(self.log(&self.simulate(&run)?)),
+            (Subject::OfTrace(analysis), []) => self.of_trace(analysis, run, &self.blank_trace()?),
+            (Subject::OfTrace(analysis), [only]) => self.of_trace(analysis, run, only),
+            (Subject::OfTrace(analysis), traces) => {
                 let kept = spread(traces.len(), KEPT / 4).map(|at| {
-                    Ok(format!("trace {:?}\n{}", traces[at].id, self.of_trace(wanted, &traces[at])?))
+                    Ok(format!("trace {:?}\n{}", traces[at].id, self.of_trace(analysis, run, &traces[at])?))
                 });
                 [Ok(format!("traces {}\n", traces.len()))].into_iter().chain(kept).collect()
             }
         }
     }
 
-    fn of_trace(&self, wanted: &Snapshot, trace: &Trace) -> Result<String, String> {
-        let (run, is_blind) = (wanted.run, wanted.analysis == "predict");
-        let settings = Settings::default();
+    fn of_trace(&self, analysis: Analysis, run: Run, trace: &Trace) -> Result<String, String> {
+        let (settings, is_blind) = (Settings::default(), analysis == Analysis::Predict);
         let figures = Figures {
             trial: self,
             tolerance: Method::choose(self.model, &settings, is_blind).tolerance(&settings),
         };
-        self.analyse(trace, |mut analyst| match wanted.analysis.as_str() {
-            "eval" => Ok(figures.evaluation(&analyst.evaluate(trace)?)),
-            "run" => analyst
+        self.analyse(trace, |mut analyst| match analysis {
+            Analysis::Eval => Ok(figures.evaluation(&analyst.evaluate(trace)?)),
+            Analysis::Run => analyst
                 .sense(trace)
                 .map(|found| figures.evaluation(&found.evaluation) + &figures.readings(&found.readings)),
-            "decode" => Ok(figures.path(&analyst.decode(trace, 1)?)),
-            "smooth" => Ok(figures.timeline(&analyst.smooth(trace, run.every)?)),
-            "filter" => {
+            Analysis::Decode => Ok(figures.path(&analyst.decode(trace, 1)?)),
+            Analysis::Smooth => Ok(figures.timeline(&analyst.smooth(trace, run.every)?)),
+            Analysis::Filter => {
                 let mut filter = analyst.filter(trace.opening);
                 let lines = trace.rows.iter().map(|row| filter.push(row)).collect::<Result<Vec<_>, _>>()?;
                 Ok(figures.states(spread(lines.len(), KEPT).map(|at| (&lines[at], 0)).collect()))
             }
-            _ => {
+            Analysis::Predict => {
                 let found = analyst.predict(trace, run.until.unwrap_or_default(), run.every)?;
                 Ok(figures.timeline(&found.timeline) + &figures.readings(&found.readings))
             }
