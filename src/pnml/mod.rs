@@ -5,7 +5,6 @@
 
 mod export;
 mod import;
-mod read;
 
 pub use export::export;
 pub use import::import;

@@ -2,8 +2,10 @@
 
 mod declaration;
 mod expression;
+mod failure;
 mod format;
 mod grammar;
+mod keyword;
 mod mistake;
 mod token;
 mod tree;
@@ -13,7 +15,7 @@ use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 pub use format::{format, format_around_mistakes};
 pub(crate) use grammar::too_deep;
 use grammar::{Builder, Grammar, Rule};
-pub use mistake::DECLARATIONS;
+pub use keyword::{DECLARATIONS, keywords};
 use pest::Parser;
 pub use token::{Token, TokenKind, tokens};
 pub use tree::*;
@@ -39,13 +41,6 @@ pub fn parse(file: FileId, text: &str) -> Tree {
 /// Whether the text could be declared as a name.
 pub fn is_name(text: &str) -> bool {
     Grammar::parse(Rule::name, text).is_ok_and(|pairs| pairs.as_str() == text)
-}
-
-/// Every word that has a meaning of its own somewhere, be it reserved or not.
-pub fn keywords() -> impl Iterator<Item = String> {
-    let others =
-        mistake::RESERVED.into_iter().filter(|word| !["case", "else"].contains(word)).chain(["emits"]);
-    Rule::all_rules().iter().filter_map(|&rule| mistake::keyword_of(rule)).chain(others.map(String::from))
 }
 
 /// Reads `name = value`.

@@ -54,17 +54,12 @@ impl Clock {
 
     /// `time` as the log would write it.
     pub fn show(&self, time: f64) -> String {
-        self.show_roughly(time, 0.0)
-    }
-
-    /// The same without the digits that an `error` in model time makes meaningless.
-    pub fn show_roughly(&self, time: f64, error: f64) -> String {
         let mut text = String::new();
-        self.push_roughly(&mut text, time, error);
+        self.push_roughly(&mut text, time, 0.0);
         text
     }
 
-    /// Adds that to a text.
+    /// Adds that to a text, without the digits that an `error` in model time makes meaningless.
     pub fn push_roughly(&self, text: &mut String, mut time: f64, error: f64) {
         if error > 0.0 {
             let step = 10f64.powf((error * self.unit.unwrap_or(1.0)).log10().floor());

@@ -8,6 +8,7 @@ mod clock;
 mod decimal;
 mod entries;
 mod error;
+mod fields;
 mod header;
 mod moment;
 mod parser;
@@ -19,6 +20,7 @@ mod stroke;
 mod survey;
 mod timeline;
 mod vocabulary;
+mod wanted;
 mod writer;
 
 pub use cell::fold;

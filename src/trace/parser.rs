@@ -4,12 +4,14 @@ use super::Options;
 use super::cell::{self, Numbers};
 use super::entries::Entries;
 use super::error::{Fault, quote};
-use super::header::{self, Header, Role, Wanted};
+use super::fields::Record;
+use super::header::Header;
 use super::moment::{Moment, Moments};
-use super::records::{Record, Records};
+use super::records::Records;
 use super::rows::Row;
 use super::vocabulary::{Meaning, Vocabulary};
-use crate::net::{CellKind, InputSource, Net, SymbolId, SymbolSource, TimeForm, Transition};
+use super::wanted::{Role, Wanted, carriers, wanted};
+use crate::net::{CellKind, InputSource, Net, SymbolId, SymbolSource, TimeForm};
 use foldhash::HashMap;
 
 /// Holds all that carries over from row to row, and from one joined file to the next.
@@ -55,7 +57,7 @@ impl<'a> Parser<'a> {
         let column = |(kind, carriers)| Column { kind, carriers, numbers: Numbers::default() };
         let mut parser = Parser {
             net,
-            wanted: header::wanted(net, options)?,
+            wanted: wanted(net, options)?,
             header: Header::default(),
             moments: Moments::new(net, options),
             vocabulary: Vocabulary::new(net),
@@ -302,14 +304,4 @@ impl Column {
             _ => Ok(value),
         }
     }
-}
-
-/// Whether each symbol carries the column; `None` if it is observed on any row.
-pub fn carriers(net: &Net, column: usize) -> Option<Vec<bool>> {
-    let mut carriers = vec![false; net.symbols.len()];
-    let measuring =
-        net.transitions.iter().filter(|it| it.measurements.iter().any(|with| with.column == column));
-    measuring.clone().next()?;
-    measuring.flat_map(Transition::symbols).for_each(|symbol| carriers[symbol] = true);
-    Some(carriers)
 }

@@ -3,9 +3,10 @@
 use super::entries::Entries;
 use super::error::{Fault, list, quote};
 use super::moment::{MICROS, Notation};
-use super::parser::{Parser, carriers};
+use super::parser::Parser;
 use super::records::Records;
 use super::timeline::{Timeline, may_be_day_number};
+use super::wanted::carriers;
 use super::{Error, Files, Note, Options, Rows, Trace};
 use crate::net::Net;
 use std::collections::VecDeque;

@@ -2,8 +2,9 @@
 
 use super::cell::{self, is_missing};
 use super::error::Fault;
+use super::fields::{SEPARATORS, split_line};
 use super::moment::{MICROS, Moments};
-use super::records::{Records, SEPARATORS, split_line};
+use super::records::Records;
 use super::{Error, Files, Options, Source};
 use crate::net::Net;
 use std::io::Read;

@@ -1,7 +1,7 @@
 //! Rows to a table that the same model reads back.
 
-use super::header::{self, Role, Wanted};
 use super::stroke::{Pen, raw_net};
+use super::wanted::{self, Role, Wanted};
 use super::{Clock, Row};
 use crate::net::{CellKind, InputSource, Net, SymbolId, TimeForm};
 use std::io::{self, Write};
@@ -24,7 +24,7 @@ impl<'a, W: Write> Writer<'a, W> {
     /// Writes the header, with a column `by` for the trace unless the model names its own.
     pub fn new(net: &'a Net, by: Option<&str>, out: W) -> io::Result<Writer<'a, W>> {
         let raw = net.layout.stroke.as_ref().map(|stroke| raw_net(net, stroke));
-        let mut columns = header::columns(raw.as_ref().unwrap_or(net), net.layout.by.as_deref().or(by), &[]);
+        let mut columns = wanted::columns(raw.as_ref().unwrap_or(net), net.layout.by.as_deref().or(by), &[]);
         let mut seen = foldhash::HashSet::default();
         columns.retain(|column| seen.insert(column.header.clone()));
         let mut table = csv::Writer::from_writer(out);

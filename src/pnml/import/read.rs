@@ -1,6 +1,6 @@
 //! The places, transitions and arcs of a PNML document.
 
-use super::Omissions;
+use crate::pnml::Omissions;
 use foldhash::HashMap;
 use roxmltree::Node;
 
