@@ -2,13 +2,14 @@
 
 mod names;
 mod roles;
+mod text;
 
 use crate::diagnostic::quoted_list;
-use crate::net::significant;
 use crate::trace::{self, Source, Survey, SurveyedColumn};
 pub(crate) use names::Names;
 use roles::TimeKind;
-pub(crate) use roles::{Roles, TimeLayout};
+pub(crate) use roles::{Roles, TimeLayout, other_columns};
+pub(crate) use text::{comment, formatted, log_block, number, string};
 
 /// More spellings than this are left to a symbol declared as `else`.
 const MOST_SYMBOLS: usize = 60;
@@ -31,7 +32,7 @@ pub fn draft(log: Source, options: &trace::Options) -> Result<Draft, trace::Erro
     })?;
     let time = roles.time_layout(&survey);
     let text = Drafter::new(&survey, roles).text(&file, &time);
-    Ok(Draft { text: crate::syntax::format(&text).unwrap_or(text), begins_late: time.begins_late })
+    Ok(Draft { text: formatted(text), begins_late: time.begins_late })
 }
 
 struct Drafter<'a> {
@@ -44,7 +45,7 @@ struct Drafter<'a> {
 
 impl<'a> Drafter<'a> {
     fn new(survey: &'a Survey, roles: Roles<'a>) -> Drafter<'a> {
-        let mut names = Names::default();
+        let mut names = Names::for_log();
         ["gap", "event", "events"].into_iter().for_each(|own| _ = names.like(own));
         Drafter { survey, roles, names, layout: Vec::new() }
     }
@@ -64,7 +65,7 @@ impl<'a> Drafter<'a> {
         }
         parts.extend(self.measurements(has_events));
         if !self.layout.is_empty() {
-            parts.push(format!("log {{\n  {}\n}}", self.layout.join("\n  ")));
+            parts.push(log_block(self.layout));
         }
         parts.join("\n\n") + "\n"
     }
@@ -153,18 +154,4 @@ fn moments(column: &SurveyedColumn, time: &SurveyedColumn) -> (f64, f64) {
     let mean = values().sum::<f64>() / count;
     let sd = (values().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
     (mean, if sd > 0.0 { sd } else { 1.0 })
-}
-
-/// A number to three digits.
-pub(crate) fn number(value: f64) -> String {
-    significant(value, 3).to_string()
-}
-
-pub(crate) fn string(text: &str) -> String {
-    format!("\"{}\"", comment(text).replace('\\', "\\\\").replace('"', "\\\""))
-}
-
-/// The text on one line. The reader takes a space for any run of white space.
-pub(crate) fn comment(text: &str) -> String {
-    text.replace(['\r', '\n'], " ")
 }

@@ -1,22 +1,38 @@
 //! Names for a generated model, made from users' text.
 
+use crate::syntax::RESERVED;
+use foldhash::{HashMap, HashSet};
 use pest::unicode::{XID_CONTINUE, XID_START};
-use std::collections::BTreeSet;
 
-/// The reserved words, the built-in inputs, and the words that start a line of a `log` block.
-const TAKEN: &str = "and or not case else true false now none silent hour weekday \
-                     time symbol by where ignore every stroke pauses resample normalise typical";
+/// The built-in inputs, and the words that start a line of a `log` block.
+const LOG_WORDS: &str =
+    "hour weekday time symbol by where ignore every stroke pauses resample normalise typical";
 
-/// The names given out so far.
-pub struct Names(BTreeSet<String>);
-
-impl Default for Names {
-    fn default() -> Names {
-        Names(TAKEN.split(' ').map(String::from).collect())
-    }
+/// Gives out each name once.
+#[derive(Default)]
+pub struct Names {
+    taken: HashSet<String>,
+    /// For each stem, the last number that was put after it.
+    numbers: HashMap<String, usize>,
 }
 
 impl Names {
+    /// For a model whose names may stand in its `log` block.
+    pub fn for_log() -> Names {
+        let taken = RESERVED.into_iter().chain(LOG_WORDS.split(' ')).map(String::from).collect();
+        Names { taken, ..Names::default() }
+    }
+
+    /// The stem itself if it is free, and otherwise with a number after it.
+    pub fn unique(&mut self, stem: String) -> String {
+        let (mut name, number) = (stem.clone(), self.numbers.entry(stem.clone()).or_insert(1));
+        while !self.taken.insert(name.clone()) {
+            *number += 1;
+            name = format!("{stem}_{number}");
+        }
+        name
+    }
+
     /// The text itself if that can be a name, and otherwise its words joined by `_`.
     pub fn like(&mut self, text: &str) -> String {
         let words = text.split(|c: char| !XID_CONTINUE(c)).filter(|word| !word.is_empty());
@@ -38,9 +54,7 @@ impl Names {
         if !stem.starts_with(XID_START) {
             stem.insert_str(0, prefix);
         }
-        let numbered = (2..).map(|number| format!("{stem}_{number}"));
-        let name = [stem.clone()].into_iter().chain(numbered).find(|name| self.0.insert(name.clone()));
-        name.unwrap_or(stem)
+        self.unique(stem)
     }
 }
 

@@ -49,51 +49,27 @@ impl TimeLayout {
 
 impl<'a> Roles<'a> {
     pub fn guess(survey: &'a Survey, options: &Options) -> Result<Roles<'a>, String> {
-        let columns = || survey.columns.iter();
-        let headed = |header: &str| columns().find(|column| key(&column.header) == key(header));
         let mut named = options.by.iter().chain(options.headers.iter().map(|(_, header)| header));
-        if let Some(header) = named.find(|header| headed(header).is_none()) {
+        if let Some(header) = named.find(|header| headed(survey, header).is_none()) {
             return Err(format!("no column is headed `{header}`"));
         }
-        let told = |name: &str| options.headers.iter().find(|it| it.0 == name).and_then(|it| headed(&it.1));
-        let usual_by =
-            || TRACE_HEADERS.iter().filter_map(|header| headed(header)).find(|column| has_groups(column));
-        let by = options.by.as_deref().and_then(headed).or_else(usual_by);
+        let told = |name: &str| headed(survey, &options.headers.iter().find(|it| it.0 == name)?.1);
+        let by = options
+            .by
+            .as_deref()
+            .and_then(|header| headed(survey, header))
+            .or_else(|| find_by_header(survey));
         let time = told("time")
-            .or_else(|| headed("time"))
+            .or_else(|| headed(survey, "time"))
             .filter(|it| it.values.is_some())
             .or_else(|| find_time(survey, by))
             .ok_or("no column looks like a time")?;
-        let is_other = |column: &&SurveyedColumn| !std::ptr::eq(*column, time) && has_groups(column);
-        let restores_order = || {
-            columns().filter(is_other).find(|column| comes_in_runs(column) && is_ordered(time, Some(column)))
-        };
-        let by = by.or_else(|| if is_ordered(time, None) { None } else { restores_order() });
-        let others = || {
-            columns().filter(|column| {
-                !std::ptr::eq(*column, time) && by.is_none_or(|by| !std::ptr::eq(*column, by))
-            })
-        };
-        let symbol = told("symbol")
-            .or_else(|| SYMBOL_HEADERS.iter().find_map(|header| headed(header)))
-            .or_else(|| {
-                others().find(|column| column.values.is_none() && (has_groups(column) || !survey.has_header))
-            });
-        let is_measured = |column: &&SurveyedColumn| {
-            column.values.is_some()
-                && !column.has_stamps
-                && !counts_rows(column)
-                && symbol.is_none_or(|it| !std::ptr::eq(*column, it))
-        };
-        let mut roles = Roles {
-            time,
-            kind: TimeKind::Stamps,
-            by,
-            symbol,
-            measured: others().filter(is_measured).collect(),
-        };
-        roles.kind = roles.time_kind();
-        Ok(roles)
+        let by = by.or_else(|| find_by_order(survey, time));
+        let symbol = told("symbol").or_else(|| find_symbol(survey, [Some(time), by]));
+        let measured = other_columns(survey, [Some(time), by, symbol])
+            .filter(|column| column.values.is_some() && !column.has_stamps && !counts_rows(column));
+        let roles = Roles { time, kind: TimeKind::Stamps, by, symbol, measured: measured.collect() };
+        Ok(Roles { kind: roles.time_kind(), ..roles })
     }
 
     pub fn time_layout(&self, survey: &Survey) -> TimeLayout {
@@ -159,13 +135,47 @@ impl<'a> Roles<'a> {
     }
 }
 
+fn headed<'a>(survey: &'a Survey, header: &str) -> Option<&'a SurveyedColumn> {
+    survey.columns.iter().find(|column| key(&column.header) == key(header))
+}
+
+/// The columns but for those that are `taken`.
+pub fn other_columns<'a, const N: usize>(
+    survey: &'a Survey,
+    taken: [Option<&'a SurveyedColumn>; N],
+) -> impl Iterator<Item = &'a SurveyedColumn> {
+    survey.columns.iter().filter(move |column| !taken.iter().flatten().any(|it| std::ptr::eq(*column, *it)))
+}
+
+/// A column whose header speaks of cases, and whose values repeat.
+fn find_by_header(survey: &Survey) -> Option<&SurveyedColumn> {
+    TRACE_HEADERS.iter().filter_map(|header| headed(survey, header)).find(|column| has_groups(column))
+}
+
+/// If the times are out of order, a column within each of whose values they are in order.
+fn find_by_order<'a>(survey: &'a Survey, time: &'a SurveyedColumn) -> Option<&'a SurveyedColumn> {
+    if is_ordered(time, None) {
+        return None;
+    }
+    other_columns(survey, [Some(time)])
+        .find(|column| has_groups(column) && comes_in_runs(column) && is_ordered(time, Some(column)))
+}
+
+/// A column whose header speaks of events, or else one of text that repeats.
+fn find_symbol<'a>(survey: &'a Survey, taken: [Option<&'a SurveyedColumn>; 2]) -> Option<&'a SurveyedColumn> {
+    let is_text =
+        |column: &&SurveyedColumn| column.values.is_none() && (has_groups(column) || !survey.has_header);
+    SYMBOL_HEADERS
+        .iter()
+        .find_map(|header| headed(survey, header))
+        .or_else(|| other_columns(survey, taken).find(is_text))
+}
+
 /// Stamps, or else numbers that only grow or only fall, or else numbers whose header speaks of time.
-fn find_time<'a>(survey: &'a Survey, by: Option<&SurveyedColumn>) -> Option<&'a SurveyedColumn> {
+fn find_time<'a>(survey: &'a Survey, by: Option<&'a SurveyedColumn>) -> Option<&'a SurveyedColumn> {
     let rank = |column: &&SurveyedColumn| mentions(column, TIME_WORDS).unwrap_or(TIME_WORDS.len());
     let stamps = survey.columns.iter().filter(|column| column.has_stamps);
-    let numbers = || {
-        survey.columns.iter().filter(|it| it.values.is_some() && by.is_none_or(|by| !std::ptr::eq(*it, by)))
-    };
+    let numbers = || other_columns(survey, [by]).filter(|it| it.values.is_some());
     let ordered = || {
         numbers().filter(|it| is_ordered(it, by) && !(survey.has_header && counts_rows(it))).min_by_key(rank)
     };

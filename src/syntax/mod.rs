@@ -15,7 +15,7 @@ use crate::diagnostic::{Code, Diagnostic, FileId, Span};
 pub use format::{format, format_around_mistakes};
 pub(crate) use grammar::too_deep;
 use grammar::{Builder, Grammar, Rule};
-pub use keyword::{DECLARATIONS, keywords};
+pub use keyword::{DECLARATIONS, RESERVED, keywords};
 use pest::Parser;
 pub use token::{Token, TokenKind, tokens};
 pub use tree::*;

@@ -36,12 +36,7 @@ impl Readings {
         let rows: Vec<_> = listed().filter(|(_, row)| row.line > 0).collect();
         let gaps = rows.windows(2).map(|pair| pair[1].1.time - pair[0].1.time).filter(|&gap| gap > 0.0);
         let totals: Vec<f64> = rows.iter().map(|(_, row)| row.measurements[0]).collect();
-        let dead = (DEAD_SHARES[0] * quantile(&totals, 0.1)).min(DEAD_SHARES[1] * quantile(&totals, 0.5));
-        // A house that is often at nothing, or that exports power, gives no such sign.
-        let dead = if dead > 0.0 { dead } else { f64::NEG_INFINITY };
-        let sizes: Vec<f64> = totals.iter().map(|total| total.abs()).collect();
-        let highest = GLITCH_FACTOR * quantile(&sizes, 0.999);
-
+        let (dead, highest) = (dead_below(&totals), glitch_above(&totals));
         let gap = quantile(&gaps.collect::<Vec<_>>(), 0.5);
         let mut readings =
             Readings { circuits: vec![Vec::new(); circuits], gap, rows: rows.len(), ..Readings::default() };
@@ -93,4 +88,16 @@ impl Readings {
         };
         (0..residuals.len()).map(smoothed).collect()
     }
+}
+
+/// The total below which the meters were dead.
+fn dead_below(totals: &[f64]) -> f64 {
+    let dead = (DEAD_SHARES[0] * quantile(totals, 0.1)).min(DEAD_SHARES[1] * quantile(totals, 0.5));
+    // A house that is often at nothing, or that exports power, gives no such sign.
+    if dead > 0.0 { dead } else { f64::NEG_INFINITY }
+}
+
+/// The size above which a reading is a glitch.
+fn glitch_above(totals: &[f64]) -> f64 {
+    GLITCH_FACTOR * quantile(&Vec::from_iter(totals.iter().map(|total| total.abs())), 0.999)
 }

@@ -2,9 +2,9 @@
 
 use super::Unlearnable;
 use crate::diagnostic::quoted_list;
-use crate::draft::{Roles, TimeLayout, string};
+use crate::draft::{Roles, TimeLayout, log_block, other_columns, string};
 use crate::net::Net;
-use crate::trace::{Options, Survey, SurveyedColumn, fold};
+use crate::trace::{Options, Survey, fold};
 
 pub(super) const MOST_CIRCUITS: usize = 500;
 
@@ -19,12 +19,9 @@ impl Sheet {
     /// Every column of numbers but the time and the `total` is a circuit.
     pub fn new(survey: &Survey, options: &Options, total: &str) -> Result<Sheet, Unlearnable> {
         let roles = Roles::guess(survey, options).map_err(Unlearnable::NoTime)?;
-        let is_numeric = |column: &&SurveyedColumn| {
-            let is_named = |other: &SurveyedColumn| std::ptr::eq(*column, other);
-            let is_by = options.by.is_some() && roles.by.is_some_and(is_named);
-            column.values.is_some() && !column.has_stamps && !is_named(roles.time) && !is_by
-        };
-        let headers = survey.columns.iter().filter(is_numeric).map(|column| column.header.clone());
+        let columns = other_columns(survey, [Some(roles.time), roles.by.filter(|_| options.by.is_some())]);
+        let numeric = columns.filter(|column| column.values.is_some() && !column.has_stamps);
+        let headers = numeric.map(|column| column.header.clone());
         let (mut totals, circuits): (Vec<_>, Vec<_>) =
             headers.filter(|header| !header.is_empty()).partition(|header| fold(header) == fold(total));
         let others = || if circuits.is_empty() { "none".into() } else { quoted_list(&circuits, "and") };
@@ -53,7 +50,6 @@ impl Sheet {
     }
 
     pub(super) fn log_block(&self, lines: impl IntoIterator<Item = String>) -> String {
-        let lines: Vec<String> = self.time.line.iter().cloned().chain(lines).collect();
-        format!("log {{\n  {}\n}}", lines.join("\n  "))
+        log_block(self.time.line.iter().cloned().chain(lines))
     }
 }

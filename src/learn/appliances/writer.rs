@@ -5,10 +5,10 @@ use super::meter::Meter;
 use super::readings::Readings;
 use super::sheet::Sheet;
 use super::stays::Stay;
-use crate::draft::{Names, comment, number, string};
+use crate::draft::{Names, comment, formatted, number, string};
 
 pub fn write(sheet: &Sheet, readings: &Readings, circuits: &[Circuit], meter: &Meter) -> String {
-    let mut names = Names::default();
+    let mut names = Names::for_log();
     let total = names.like(&sheet.total);
     let headers = sheet.circuits.iter().map(String::as_str).chain(["unmetered"]);
     let instances: Vec<String> = headers.take(circuits.len()).map(|header| names.like(header)).collect();
@@ -29,8 +29,7 @@ pub fn write(sheet: &Sheet, readings: &Readings, circuits: &[Circuit], meter: &M
         );
         parts.push(format!("/// {about}\ncomponent {name}() {{\n{body}\n}}\ninstance {instance} = {name}()"));
     }
-    let text = parts.join("\n\n") + "\n";
-    crate::syntax::format(&text).unwrap_or(text)
+    formatted(parts.join("\n\n") + "\n")
 }
 
 fn heading(sheet: &Sheet, readings: &Readings) -> String {

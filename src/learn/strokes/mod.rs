@@ -11,7 +11,7 @@ mod sheet;
 
 use super::statistics::mean;
 use crate::analysis::{Analyst, Failure, Settings};
-use crate::draft::comment;
+use crate::draft::{comment, formatted};
 use crate::ir::Model;
 use crate::net::{Net, Resampling, Typical};
 use crate::trace::Trace;
@@ -130,7 +130,7 @@ impl Learner {
             examples.len(),
             self.complete(&body.text, Some(Typical { log_likelihood, spread: body.spread })),
         );
-        Ok(Learned { labels: labels.to_vec(), text: crate::syntax::format(&text).unwrap_or(text) })
+        Ok(Learned { labels: labels.to_vec(), text: formatted(text) })
     }
 
     fn analyse<T: Send>(

@@ -1,6 +1,6 @@
 //! The layout of a log of strokes, and the `log` block that reads it.
 
-use crate::draft::{number, string};
+use crate::draft::{log_block, number, string};
 use crate::net::{AXES, Resampling, Typical};
 use crate::trace::{Options, Survey, fold};
 
@@ -48,8 +48,7 @@ impl Sheet {
             Some("every row Point".into()),
             typical.map(|it| format!("typical {:.2} spread {}", it.log_likelihood, number(it.spread))),
         ];
-        let lines: Vec<_> = lines.into_iter().flatten().collect();
         let unit = if self.has_stamps { "time in seconds\n\n" } else { "" };
-        format!("{unit}{net}\nlog {{\n  {}\n}}\n", lines.join("\n  "))
+        format!("{unit}{net}\n{}\n", log_block(lines.into_iter().flatten()))
     }
 }

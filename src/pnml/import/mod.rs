@@ -4,8 +4,9 @@ mod read;
 mod timing;
 
 use super::{Omissions, Translation, one_line};
+use crate::draft::{Names, string};
 use crate::syntax::{self};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use read::{Arc, Elements, Role, id, label, property, tokens};
 use roxmltree::Node;
 use timing::{immediate, weight};
@@ -17,7 +18,7 @@ pub fn import(bytes: &[u8]) -> Result<Translation, String> {
     let elements = Elements::of(&document, &mut omissions)?;
     let mut writer = Writer::new(&elements, omissions);
     let names: Vec<String> =
-        elements.transitions.iter().map(|&transition| writer.names.fresh(title(transition))).collect();
+        elements.transitions.iter().map(|&transition| writer.names.unique(stem(title(transition)))).collect();
     let places = writer.place_declarations();
     let transitions: String =
         names.iter().enumerate().map(|(at, name)| writer.transition(at, name)).collect();
@@ -37,26 +38,19 @@ fn title<'a>(node: Node<'a, '_>) -> &'a str {
     label(node, "name").unwrap_or(id(node))
 }
 
-/// Gives out names that the language allows, each once.
-#[derive(Default)]
-struct Names {
-    taken: HashSet<String>,
-    /// For each stem, the last number that was put after it.
-    numbers: HashMap<String, usize>,
+/// The title's words, as a name that the language allows.
+fn stem(title: &str) -> String {
+    let words = title.split(|c: char| !syntax::is_name(&format!("_{c}"))).filter(|word| !word.is_empty());
+    let stem = words.collect::<Vec<_>>().join("_");
+    if syntax::is_name(&stem) { stem } else { format!("_{stem}") }
 }
 
-impl Names {
-    fn fresh(&mut self, title: &str) -> String {
-        let words = title.split(|c: char| !syntax::is_name(&format!("_{c}"))).filter(|word| !word.is_empty());
-        let stem = words.collect::<Vec<_>>().join("_");
-        let stem = if syntax::is_name(&stem) { stem } else { format!("_{stem}") };
-        let (mut name, number) = (stem.clone(), self.numbers.entry(stem.clone()).or_insert(1));
-        while !self.taken.insert(name.clone()) {
-            *number += 1;
-            name = format!("{stem}_{number}");
-        }
-        name
-    }
+/// `LikeThis`
+fn capitalised(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words
+        .flat_map(|word| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)))
+        .collect()
 }
 
 struct Writer<'a> {
@@ -76,7 +70,7 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     fn new(elements: &'a Elements<'a>, omissions: Omissions) -> Writer<'a> {
         let mut names = Names::default();
-        let places = elements.places.iter().map(|&place| names.fresh(title(place))).collect();
+        let places = elements.places.iter().map(|&place| names.unique(stem(title(place)))).collect();
         let is_weighted_and_timed =
             |&node: &Node| weight(node).is_some() && property(node, "distributionType") != Some("IMMEDIATE");
         Writer {
@@ -123,7 +117,7 @@ impl<'a> Writer<'a> {
             return format!("transition {name}: {inputs} -> {outputs} {timing} {guard} {emission}\n");
         }
         let [pick, running] =
-            [format!("pick_{name}"), format!("{name}_running")].map(|title| self.names.fresh(&title));
+            [format!("pick_{name}"), format!("{name}_running")].map(|stem| self.names.unique(stem));
         format!(
             "\nplace {running}\ntransition {pick}: {inputs} -> {running} {} {guard}\n\
              transition {name}: {running} -> {outputs} {timing} {emission}\n\n",
@@ -175,20 +169,8 @@ impl<'a> Writer<'a> {
             return String::new();
         }
         let symbol = self.symbol_of.entry(activity.to_lowercase()).or_insert_with(|| {
-            let capital = |word: &str| {
-                word.chars()
-                    .take(1)
-                    .flat_map(char::to_uppercase)
-                    .chain(word.chars().skip(1))
-                    .collect::<String>()
-            };
-            let symbol = self
-                .names
-                .fresh(&activity.split(|c: char| !c.is_alphanumeric()).map(capital).collect::<String>());
-            self.symbols.push(format!(
-                "symbol {symbol} = \"{}\"\n",
-                activity.replace('\\', "\\\\").replace('"', "\\\"")
-            ));
+            let symbol = self.names.unique(stem(&capitalised(&activity)));
+            self.symbols.push(format!("symbol {symbol} = {}\n", string(&activity)));
             symbol
         });
         format!("emit {symbol}")

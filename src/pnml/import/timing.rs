@@ -98,7 +98,7 @@ impl Writer<'_> {
     }
 
     fn unknown_timing(&mut self, name: &str) -> String {
-        let param = self.names.fresh(&format!("{name}_rate"));
+        let param = self.names.unique(format!("{name}_rate"));
         self.params += &format!("param {param}: rate = 1\n");
         format!("after exponential(rate: {param})")
     }
