@@ -7,7 +7,7 @@ use crate::check::{self, Checked, Overrides};
 use crate::diagnostic::{Diagnostic, Files, Style};
 use crate::ir::{Fault, Model};
 use crate::net::Net;
-use crate::report::{Message, Selection};
+use crate::report::{Message, Selection, fault_text};
 use crate::trace::Trace;
 use std::io::{self, IsTerminal};
 use std::path::Path;
@@ -50,7 +50,7 @@ impl ModelOptions {
         let net = net.ok_or_else(|| refusal(&files, &diagnostics, style()))?;
         let selection = Selection::new(&net, patterns).map_err(Error::usage)?;
         let model = Model::showing(net, &selection.lets)
-            .map_err(|fault| Error::Failed(describe(&files, &fault, style())))?;
+            .map_err(|fault| Error::Failed(fault_text(&files, &fault, style())))?;
         Stage::Analysis.enter();
         Ok((Loaded { name: input::name(path), model, files }, selection))
     }
@@ -62,7 +62,7 @@ impl Loaded {
     }
 
     pub fn fault(&self, fault: &Fault) -> Error {
-        Error::Failed(describe(&self.files, fault, style()))
+        Error::Failed(fault_text(&self.files, fault, style()))
     }
 
     /// The same for a fault that was met on a trace.
@@ -73,7 +73,7 @@ impl Loaded {
         let message = format!("{location}: {}", fault.message);
         match fault.span {
             Some(_) => self.fault(&Fault { message, ..fault.clone() }),
-            None => fault.help.iter().fold(Message::error(message), Message::help).into(),
+            None => Message::error(message).help_if_any(fault.help.as_ref()).into(),
         }
     }
 
@@ -97,15 +97,4 @@ pub fn refusal(files: &Files, diagnostics: &[Diagnostic], style: Style) -> Error
 pub fn style() -> Style {
     let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
     if io::stderr().is_terminal() && !is_refused { Style::Color } else { Style::Plain }
-}
-
-pub fn describe(files: &Files, fault: &Fault, style: Style) -> String {
-    match fault.diagnostic() {
-        Some(diagnostic) => files.render(&[diagnostic], style),
-        None => fault
-            .help
-            .iter()
-            .fold(Message::error(format!("{}: {}", files.name(0), fault.message)), Message::help)
-            .to_string(),
-    }
 }

@@ -7,6 +7,7 @@ use crate::check::{FUNCTIONS, Kind, Named, SIGNATURES, Summary};
 use crate::diagnostic::Span;
 use crate::law::Law;
 use crate::net::number_text;
+use crate::report::bars;
 use crate::syntax::{DECLARATIONS, Token, tokens};
 use gen_lsp_types::{Hover, HoverParams, MarkupContent, MarkupKind};
 
@@ -93,7 +94,6 @@ fn describe(summary: &Summary) -> String {
 
 /// Bars for the bulk of the law, between the values that they span.
 fn plot(law: &Law) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     const WIDTH: usize = 25;
     let (low, high) = (law.quantile(0.002), law.quantile(0.998));
     if !(high - low).is_normal() {
@@ -103,9 +103,7 @@ fn plot(law: &Law) -> String {
         law.cdf(if at == 0 { low.next_down() } else { low + (high - low) * at as f64 / WIDTH as f64 })
     };
     let masses: Vec<f64> = (0..WIDTH).map(|bar| edge(bar + 1) - edge(bar)).collect();
-    let tallest = masses.iter().copied().fold(0.0, f64::max);
-    let bars: String = masses.iter().map(|mass| BARS[(mass / tallest * 7.0).round() as usize]).collect();
-    format!("\n\n`{} {bars} {}`", short(low), short(high))
+    format!("\n\n`{} {} {}`", short(low), bars(&masses), short(high))
 }
 
 fn short(x: f64) -> String {

@@ -21,7 +21,7 @@ pub(super) fn text(adequacy: &Adequacy, out: &mut dyn Write, net: &Net) -> io::R
         )?;
     }
     for check in checks.iter().filter(|check| check.fails) {
-        writeln!(out, "- {} (p-value {})", complaint(net, check), probability(check.p_value.max(1e-99)))?;
+        writeln!(out, "- {} (p-value {})", complaint(net, check), p_value(check))?;
     }
     writeln!(
         out,
@@ -111,4 +111,8 @@ fn how(levels: &Levels, shifts: [&str; 2]) -> String {
         }
         _ => format!("{} scattered than", if levels.scatter > 0.0 { "more" } else { "less" }),
     }
+}
+
+pub(super) fn p_value(check: &Check) -> String {
+    probability(check.p_value.max(1e-99))
 }

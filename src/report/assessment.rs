@@ -13,31 +13,26 @@ impl Report<'_> {
         let net = self.model.net();
         match self.format {
             Format::Json => Json::document(self.out, |json| assessment_json(json, net, assessment)),
-            Format::Csv => {
-                let header =
-                    ["sensor", "without", "prior_error", "error", "uncertainty", "observed_error", "removed"];
-                let rows = (0..net.sensors.len()).flat_map(|sensor| {
-                    lines(assessment, sensor).map(move |(omission, accuracy)| {
-                        let names =
-                            [net.sensors[sensor].name.text.as_str(), omission.map_or("", |it| name(net, it))];
-                        let prior = assessment.priors[sensor];
-                        let figures = [
-                            prior,
-                            accuracy.error,
-                            accuracy.uncertainty,
-                            accuracy.observed_error,
-                            accuracy.removed(prior),
-                        ];
-                        names
-                            .map(Cell::text)
-                            .into_iter()
-                            .chain(figures.map(|figure| Cell::Figure(figure, 0.0)))
-                    })
-                });
-                Table::new(self.out, self.format, header).fill(rows)
-            }
+            Format::Csv => self.assessment_csv(assessment),
             Format::Text => self.assessment_text(assessment),
         }
+    }
+
+    fn assessment_csv(&mut self, assessment: &Assessment) -> io::Result<()> {
+        let net = self.model.net();
+        let header =
+            ["sensor", "without", "prior_error", "error", "uncertainty", "observed_error", "removed"];
+        let mut table = Table::new(self.out, self.format, header);
+        for (index, (sensor, &prior)) in net.sensors.iter().zip(&assessment.priors).enumerate() {
+            for (omission, accuracy) in lines(assessment, index) {
+                let Accuracy { error, uncertainty, observed_error, .. } = accuracy;
+                let names = [sensor.name.text.as_str(), omission.map_or("", |it| name(net, it))];
+                let figures = [prior, error, uncertainty, observed_error, accuracy.removed(prior)];
+                table
+                    .row(names.map(Cell::text).into_iter().chain(figures.map(|it| Cell::Figure(it, 0.0))))?;
+            }
+        }
+        table.flush()
     }
 
     fn assessment_text(&mut self, assessment: &Assessment) -> io::Result<()> {

@@ -54,11 +54,16 @@ impl Histogram {
 
     /// A line of bars between its ends.
     pub fn sparkline(&self) -> String {
-        const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-        let bars: String =
-            self.bins.iter().map(|p| BARS[(p / self.tallest() * 7.0).round() as usize]).collect();
+        let bars = bars(&self.bins);
         format!("{} {bars} {}", self.labels(0)[0], self.labels(self.bins.len() - 1)[1])
     }
+}
+
+/// A character for each mass, as tall as its share of the largest.
+pub fn bars(masses: &[f64]) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let tallest = masses.iter().copied().fold(0.0, f64::max);
+    masses.iter().map(|mass| BARS[(mass / tallest * 7.0).round() as usize]).collect()
 }
 
 fn past_tail<'a>(mut masses: impl Iterator<Item = &'a (f64, f64)>) -> Option<f64> {

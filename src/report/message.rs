@@ -2,6 +2,8 @@
 
 use super::table::printable;
 use crate::analysis::Impossible;
+use crate::diagnostic::{Files, Style};
+use crate::ir::Fault;
 use crate::trace::{self, Trace};
 use std::fmt;
 
@@ -27,6 +29,10 @@ impl Message {
         self
     }
 
+    pub fn help_if_any(self, help: Option<impl fmt::Display>) -> Message {
+        help.into_iter().fold(self, Message::help)
+    }
+
     /// Says where `model` parts from a trace, what it could have done there, and what would allow it.
     pub fn impossible(model: &str, trace: &Trace, impossible: &Impossible) -> Message {
         let location = trace.files.locate(impossible.line);
@@ -40,9 +46,19 @@ impl Message {
     }
 }
 
+/// A fault of a model, with the lines that it points at if there are any.
+pub fn fault_text(files: &Files, fault: &Fault, style: Style) -> String {
+    match fault.diagnostic() {
+        Some(diagnostic) => files.render(&[diagnostic], style),
+        None => Message::error(format!("{}: {}", files.name(0), fault.message))
+            .help_if_any(fault.help.as_ref())
+            .to_string(),
+    }
+}
+
 impl From<trace::Error> for Message {
     fn from(error: trace::Error) -> Message {
-        error.help.iter().fold(Message::error(error.to_string()), Message::help)
+        Message::error(error.to_string()).help_if_any(error.help)
     }
 }
 

@@ -4,7 +4,7 @@
 //! is more. A result that is better than promised thus does not bind the engines that come after it.
 
 use super::snapshot::line;
-use super::{Trial, describe, statistic};
+use super::{Trial, statistic};
 use crate::analysis::{Decoding, Evaluation, Reading, Settings, Timeline};
 use crate::check::{Analysis, Run, Snapshot, Statistic, Subject};
 use crate::engine::Method;
@@ -61,7 +61,7 @@ impl Trial<'_> {
 
     /// The start of a long listing, with a checksum of the rest.
     fn state_space(&self) -> Result<String, String> {
-        let text = listing(self.model).map_err(|fault| describe(self.files, &fault))?.to_string();
+        let text = listing(self.model).map_err(|fault| self.describe(&fault))?.to_string();
         let lines: Vec<&str> = text.split_inclusive('\n').filter(|line| *line != "\n").collect();
         let (shown, rest) = lines.split_at(lines.len().min(KEPT_OF_LISTING));
         let mut checksum = flate2::Crc::new();

@@ -9,7 +9,7 @@ use crate::diagnostic::{Files, Style};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Fault, Model, STATE_LIMIT};
 use crate::law::Random;
-use crate::report::Message;
+use crate::report::{Message, fault_text};
 use crate::simulate::{Plan, Simulator};
 use crate::trace::{Rows, Trace};
 pub use snapshot::{Snapshots, diff, difference};
@@ -31,7 +31,8 @@ pub fn run(checked: Checked, position: usize, read: Reader) -> Outcome {
     let Checked { net, files, diagnostics, tests, .. } = checked;
     let mut outcome = Outcome::default();
     let model = net.ok_or_else(|| files.render(&diagnostics, Style::Plain));
-    let model = model.and_then(|net| Model::new(net).map_err(|fault| describe(&files, &fault)));
+    let model =
+        model.and_then(|net| Model::new(net).map_err(|fault| fault_text(&files, &fault, Style::Plain)));
     let finished = model.and_then(|model| {
         let mut trial = Trial { model: &model, files: &files, test: &tests[position], traces: Vec::new() };
         trial.traces = trial.traces(read)?;
@@ -98,8 +99,12 @@ impl Trial<'_> {
     ) -> Result<T, String> {
         analysis(Analyst::new(self.model, &Settings::default())).map_err(|failure| match failure {
             Failure::Impossible(why) => Message::impossible(self.files.name(0), trace, &why).to_string(),
-            Failure::Fault(fault) => describe(self.files, &fault),
+            Failure::Fault(fault) => self.describe(&fault),
         })
+    }
+
+    fn describe(&self, fault: &Fault) -> String {
+        fault_text(self.files, fault, Style::Plain)
     }
 
     fn unmet_expectations(&self) -> Result<Vec<String>, String> {
@@ -116,7 +121,7 @@ impl Trial<'_> {
         };
         let results = analysed.map(sense).collect::<Result<Vec<_>, String>>()?;
         let states = match reads(|quantity| *quantity == Quantity::States) {
-            true => self.model.census(STATE_LIMIT).map_err(|fault| describe(self.files, &fault))?.states,
+            true => self.model.census(STATE_LIMIT).map_err(|fault| self.describe(&fault))?.states,
             false => None,
         };
         // A sensor has a value for each trace, and an expectation must hold for all of them.
@@ -185,12 +190,5 @@ fn statistic(reading: &Reading, wanted: Statistic) -> f64 {
             .flatten()
             .find(|(value, _)| *value == position as i64)
             .map_or(0.0, |(_, chance)| *chance),
-    }
-}
-
-fn describe(files: &Files, fault: &Fault) -> String {
-    match fault.diagnostic() {
-        Some(diagnostic) => files.render(&[diagnostic], Style::Plain),
-        None => fault.help.iter().fold(Message::error(&fault.message), Message::help).to_string(),
     }
 }

@@ -53,7 +53,7 @@ impl Args {
         };
         let Checked { net, files, mut diagnostics, .. } = self.options.check(path)?;
         let net = net.ok_or_else(|| model::refusal(&files, &diagnostics, style))?;
-        let failed = |fault| Error::Failed(model::describe(&files, &fault, style));
+        let failed = |fault| Error::Failed(report::fault_text(&files, &fault, style));
         let model = Model::new(net).map_err(failed)?;
         let census = model.census(STATE_LIMIT).map_err(failed)?;
         diagnostics.extend(crate::lint::warnings(&model, &census));

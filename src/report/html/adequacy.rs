@@ -4,7 +4,7 @@ use super::plot::{HEIGHT, WIDTH, label, pixel, plot};
 use super::{prose, section, table};
 use crate::analysis::adequacy::{Adequacy, Aspect, Check, Levels};
 use crate::net::Net;
-use crate::report::adequacy::complaint;
+use crate::report::adequacy::{complaint, p_value};
 use crate::report::figure::{counted, probability};
 use crate::report::table::Cell;
 use maud::{Markup, html};
@@ -91,8 +91,4 @@ fn symbols(net: &Net, checks: &[Check]) -> Markup {
             }
         }
     }
-}
-
-fn p_value(check: &Check) -> String {
-    probability(check.p_value.max(1e-99))
 }

@@ -1,54 +1,14 @@
 //! What the timeline of one trace shows.
 
+use super::Story;
 use super::series::{Group, Lane, Mark, Point, Series};
-use crate::analysis::{Analyst, Failure, Path, Settings, Timeline};
+use crate::analysis::Timeline;
 use crate::expr::{Expr, Leaf};
-use crate::ir::{Class, Model};
 use crate::net::{CellKind, Distribution, Family, Net};
 use crate::trace::Trace;
 
 /// The most lanes in a group. The busiest are kept.
 const MOST_LANES: usize = 16;
-/// A log with fewer rows is smoothed on a grid of this many steps, to show what happens between them.
-const GRID_STEPS: usize = 600;
-/// On that grid no eye sees more than this, per row, and more would take long.
-const GRID_TOLERANCE: f64 = 5e-3;
-
-/// All that a timeline is drawn from.
-pub struct Story {
-    /// Each row's share of the log-likelihood.
-    pub shares: Vec<f64>,
-    smoothed: Timeline,
-    /// Between the points of `smoothed`, unless they are the rows.
-    step: Option<f64>,
-    /// Whether the state stays as it is from one point of `smoothed` to the next.
-    pub(super) holds: bool,
-    path: Option<Path>,
-}
-
-impl Story {
-    pub fn new(analyst: &mut Analyst, model: &Model, trace: &Trace) -> Result<Story, Failure> {
-        let holds = model.class() == Class::Conversive && model.net().vars.is_empty();
-        let length = trace.end();
-        let every =
-            (!holds && trace.rows.len() < GRID_STEPS && length > 0.0).then_some(length / GRID_STEPS as f64);
-        let smoothed = match every {
-            None => analyst.smooth(&trace.with_row_at_zero(), None)?,
-            step => {
-                let tolerance = analyst.settings().tolerance.or(Some(GRID_TOLERANCE));
-                let rough = Settings { tolerance, ..analyst.settings().clone() };
-                Analyst::new(model, &rough).smooth(&trace.with_row_at_zero(), step)?
-            }
-        };
-        Ok(Story {
-            shares: analyst.evaluate_rows(trace)?.1,
-            smoothed,
-            step: every,
-            holds,
-            path: analyst.decode(trace, 1)?.paths.into_iter().next(),
-        })
-    }
-}
 
 /// The groups of lanes, with about `budget` points in all, and how many lanes were left out.
 pub(super) fn groups(net: &Net, trace: &Trace, story: &Story, budget: usize) -> (Vec<Group>, usize) {

@@ -1,6 +1,6 @@
 //! `--report`: one HTML file that needs nothing else.
 //!
-//! A [`page`] is made of sections. Tables and small figures are plain markup; a timeline is data that
+//! A page is made of sections. Tables and small figures are plain markup; a timeline is data that
 //! `timeline.js` draws, so that it can be zoomed.
 
 mod adequacy;
@@ -12,6 +12,7 @@ mod plot;
 mod run;
 mod sensors;
 mod series;
+mod story;
 
 use super::drawing::Drawing;
 use super::table::Cell;
@@ -19,9 +20,9 @@ use crate::net::Net;
 pub use assessment::assessment;
 pub use comparison::comparison;
 pub use fit::fit;
-pub use lanes::Story;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub use run::{MOST_STORIES, Run, run};
+pub use story::Story;
 
 /// A longer table is cut, and says so.
 const MOST_TABLE_ROWS: usize = 1000;
@@ -29,7 +30,7 @@ const MOST_TABLE_ROWS: usize = 1000;
 const MOST_NODES: usize = 200;
 
 /// The whole file. `lead` is a line or two under the title.
-pub fn page(title: &str, lead: &str, sections: Markup) -> String {
+fn page(title: &str, lead: &str, sections: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -50,7 +51,7 @@ pub fn page(title: &str, lead: &str, sections: Markup) -> String {
     page.into_string()
 }
 
-pub fn section(title: &str, body: Markup) -> Markup {
+fn section(title: &str, body: Markup) -> Markup {
     html! { section { h2 { (title) } (body) } }
 }
 
@@ -71,12 +72,12 @@ fn without_folder(path: &str) -> &str {
 }
 
 /// Figures, each under its name.
-pub fn facts(facts: &[(&str, String)]) -> Markup {
+fn facts(facts: &[(&str, String)]) -> Markup {
     html! { dl.facts { @for (name, value) in facts { div { dt { (name) } dd { (value) } } } } }
 }
 
 /// A probability is drawn as a bar beside its number.
-pub fn table<'a>(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell<'a>>>) -> Markup {
+fn table<'a>(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell<'a>>>) -> Markup {
     let mut rows = rows.into_iter();
     let shown: Vec<Vec<Cell>> = rows.by_ref().take(MOST_TABLE_ROWS).collect();
     let is_numeric = |column: usize| {

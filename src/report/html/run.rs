@@ -1,8 +1,7 @@
 //! The page of `run`.
 
-use super::lanes::{self, Story};
 use super::series::{Mark, Point, Series};
-use super::{adequacy, drawing, facts, page, section, sensors, table, without_folder};
+use super::{Story, adequacy, drawing, facts, lanes, page, section, sensors, table, without_folder};
 use crate::analysis::Sensing;
 use crate::analysis::adequacy::Adequacy;
 use crate::ir::Model;
