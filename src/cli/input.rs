@@ -18,6 +18,11 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     within_limit(DecodeReaderBytes::new(open(path)?).take(LARGEST).read_to_string(&mut text)?).map(|()| text)
 }
 
+/// The same for a file that the command cannot do without.
+pub fn required_text(path: &Path) -> Result<String> {
+    read_text(path).map_err(|error| Error::file("read", path, error))
+}
+
 /// For a format that states its own encoding.
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -4,6 +4,7 @@
 #![allow(clippy::disallowed_methods)]
 
 mod commands;
+mod course;
 mod engine;
 mod error;
 mod input;

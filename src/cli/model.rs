@@ -34,7 +34,7 @@ pub struct Loaded {
 impl ModelOptions {
     /// The checker's findings, whatever they are.
     pub fn check(&self, path: &Path) -> Result<Checked> {
-        let text = input::read_text(path).map_err(|error| Error::file("read", path, error))?;
+        let text = input::required_text(path)?;
         let overrides = Overrides { settings: self.set.clone(), scenario: self.scenario.clone() };
         Ok(check::check(&input::name(path), &text, &input::read_text, &overrides))
     }

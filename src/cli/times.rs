@@ -24,7 +24,7 @@ impl FromStr for Length {
 }
 
 impl Length {
-    pub fn in_model_time(self, net: &Net) -> Result<f64> {
+    fn in_model_time(self, net: &Net) -> Result<f64> {
         match (self.1, net.time_unit) {
             (None, _) => Ok(self.0),
             (Some(own), Some(unit)) => Ok(self.0 * own.seconds() / unit.seconds()),

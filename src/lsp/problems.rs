@@ -37,38 +37,29 @@ impl Publisher {
             documents.iter().any(|document| Arc::ptr_eq(&document.analysis, &model.analysis))
         });
         let (mut old, mut updates) = (std::mem::take(&mut self.published), Vec::new());
+        let update = |uri, diagnostics| PublishDiagnosticsParams { uri, version: None, diagnostics };
         for Document { analysis, file } in documents {
             let known = self.models.iter().position(|model| Arc::ptr_eq(&model.analysis, &analysis));
             if known.is_none() {
                 reachability.explore(&analysis);
                 self.models.push(Findings { analysis: analysis.clone(), diagnostics: Vec::new() });
             }
-            let all = analysis
-                .checked
-                .diagnostics
-                .iter()
-                .chain(&self.models[known.unwrap_or(self.models.len() - 1)].diagnostics);
-            let diagnostics: Vec<_> = all
-                .filter_map(|one| in_file(&analysis, one, file))
-                .map(|one| convert(&analysis, &one))
-                .collect();
+            let diagnostics = shown_in(&self.models[known.unwrap_or(self.models.len() - 1)], file);
             let Some(uri) = analysis.uri(file) else { continue };
             if old.remove(uri).as_ref() != Some(&diagnostics) || known.is_none() {
-                updates.push(PublishDiagnosticsParams {
-                    uri: uri.clone(),
-                    version: None,
-                    diagnostics: diagnostics.clone(),
-                });
+                updates.push(update(uri.clone(), diagnostics.clone()));
             }
             self.published.insert(uri.clone(), diagnostics);
         }
-        updates.extend(old.into_keys().map(|uri| PublishDiagnosticsParams {
-            uri,
-            version: None,
-            diagnostics: Vec::new(),
-        }));
+        updates.extend(old.into_keys().map(|uri| update(uri, Vec::new())));
         updates
     }
+}
+
+/// What the checker and reachability have to say about one file of a model.
+fn shown_in(Findings { analysis, diagnostics }: &Findings, file: usize) -> Vec<lsp::Diagnostic> {
+    let all = analysis.checked.diagnostics.iter().chain(diagnostics);
+    all.filter_map(|one| in_file(analysis, one, file)).map(|one| convert(analysis, &one)).collect()
 }
 
 /// An error in an imported file is also shown at the top of the main one, which it keeps from running.

@@ -1,8 +1,8 @@
 //! `vss assess`
 
-use super::simulate::Course;
 use crate::analysis::Failure;
 use crate::analysis::assess::assess;
+use crate::cli::course::Course;
 use crate::cli::engine::EngineOptions;
 use crate::cli::error::Result;
 use crate::cli::model::ModelOptions;

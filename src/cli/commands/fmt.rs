@@ -28,8 +28,7 @@ impl Args {
     }
 
     fn format(&self, path: &Path) -> Result {
-        let (name, text) =
-            (input::name(path), input::read_text(path).map_err(|error| Error::file("read", path, error))?);
+        let (name, text) = (input::name(path), input::required_text(path)?);
         let formatted = crate::syntax::format(&text).map_err(|mistakes| {
             let mut files = Files::default();
             files.add(&name, &text);

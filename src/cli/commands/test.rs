@@ -41,6 +41,17 @@ struct Summary {
 impl Args {
     pub fn run(self) -> Result {
         engine::start_threads(self.jobs)?;
+        let summaries: Vec<Summary> = self.models()?.par_iter().map(|path| self.summary(path)).collect();
+        let (passed, failed) =
+            summaries.iter().fold((0, 0), |(passed, failed), one| (passed + one.passed, failed + one.failed));
+        let text: String = summaries.iter().map(|summary| summary.text.as_str()).collect();
+        let gap = if text.is_empty() { "" } else { "\n" };
+        Output::open(None)?
+            .put(format!("{text}{gap}{} passed, {failed} failed\n", counted(passed, "test")))?;
+        if failed > 0 { Err(Error::Failed(String::new())) } else { Ok(()) }
+    }
+
+    fn models(&self) -> Result<Vec<PathBuf>> {
         // A file of snapshots whose model is gone is stale as a whole.
         let kept = search::files(&self.paths, ".vss.snap")?
             .into_iter()
@@ -50,14 +61,7 @@ impl Args {
         models.retain(|path| path.extension().is_none_or(|it| it != "snap"));
         models.sort();
         models.dedup();
-        let summaries: Vec<Summary> = models.par_iter().map(|path| self.summary(path)).collect();
-        let (passed, failed) =
-            summaries.iter().fold((0, 0), |(passed, failed), one| (passed + one.passed, failed + one.failed));
-        let text: String = summaries.iter().map(|summary| summary.text.as_str()).collect();
-        let gap = if text.is_empty() { "" } else { "\n" };
-        Output::open(None)?
-            .put(format!("{text}{gap}{} passed, {failed} failed\n", counted(passed, "test")))?;
-        if failed > 0 { Err(Error::Failed(String::new())) } else { Ok(()) }
+        Ok(models)
     }
 
     fn summary(&self, path: &Path) -> Summary {
@@ -146,7 +150,7 @@ impl Summary {
 
 /// A file without tests is not checked, since it may be a part that only makes sense when imported.
 fn tests_in(path: &Path) -> Result<Vec<Test>> {
-    let text = input::read_text(path).map_err(|error| Error::file("read", path, error))?;
+    let text = input::required_text(path)?;
     let mut pairs = syntax::tokens(&text).zip(syntax::tokens(&text).skip(1));
     if !pairs.any(|(word, next)| word.text == "test" && next.kind == TokenKind::String) {
         return Ok(Vec::new());
