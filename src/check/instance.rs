@@ -2,12 +2,10 @@
 
 use super::arguments::Call;
 use super::checker::{Checker, Lowered};
-use super::scope::{Entity, EntityId, Origin, ScopeId};
-use super::scope::{MODEL, Step};
+use super::scope::{Entity, EntityId, MODEL, Origin, ScopeId, Step};
 use super::value::Value;
 use crate::net::Name;
-use crate::syntax::Declaration;
-use crate::syntax::{Body, Definition, Expression, Form};
+use crate::syntax::{Body, Declaration, Definition, Expression, Form};
 
 /// Instances within instances.
 const MAX_INSTANCE_DEPTH: usize = 32;

@@ -2,8 +2,7 @@
 
 use super::Options;
 use super::error::{Fault, list, quote};
-use crate::net::Transition;
-use crate::net::{InputSource, Net, SymbolSource};
+use crate::net::{InputSource, Net, SymbolSource, Transition};
 
 /// A column that the model needs.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ mod timing;
 
 use super::{Omissions, Translation, one_line};
 use crate::draft::{Names, string};
-use crate::syntax::{self};
+use crate::syntax;
 use foldhash::HashMap;
 use read::{Arc, Elements, Role, id, label, property, tokens};
 use roxmltree::Node;
