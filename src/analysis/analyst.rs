@@ -1,10 +1,11 @@
 //! The entry point of all analyses.
 
+use super::decode::Gaps;
 use super::refine::{Draft, FINENESSES};
 use super::start::{KnownLongRun, LONGEST_REFINED_START};
 use crate::engine::{
-    Care, Engine, Failure, Forward, Grid, Launch, Method, Preview, Renewal, Settings, Tracked, base_step,
-    delays,
+    Care, Convergence, Engine, Failure, Forward, Grid, Launch, Method, Preview, Renewal, Settings, Tracked,
+    base_step, delays,
 };
 use crate::ir::{Class, Model, Reward};
 use crate::trace::{Opening, Rows};
@@ -23,6 +24,7 @@ pub struct Analyst<'m> {
     idle: [Vec<Box<dyn Engine + 'm>>; 2],
     pub(super) long_run: RefCell<Option<KnownLongRun>>,
     pub(super) renewal: OnceCell<Option<Renewal>>,
+    pub(super) gaps: Gaps,
 }
 
 /// One analysis of one trace.
@@ -47,6 +49,7 @@ impl<'m> Analyst<'m> {
             idle: Default::default(),
             long_run: RefCell::default(),
             renewal: OnceCell::new(),
+            gaps: Gaps::default(),
         }
     }
 
@@ -70,7 +73,6 @@ impl<'m> Analyst<'m> {
             method = Method::Grid;
         }
         let tolerance = method.tolerance(&self.settings);
-        let strictness = (2e-3 / tolerance).max(1.0);
         if method.has_grid() || has_aged_start {
             let base = self
                 .settings
@@ -79,15 +81,17 @@ impl<'m> Analyst<'m> {
             launch.grid = Grid { base, fineness: 1 };
             let is_unbounded =
                 delays(self.model, &launch.inputs).any(|(_, delay)| delay.ln_density(0.0) == f64::INFINITY);
-            launch.has_unbounded_density = is_unbounded;
+            launch.convergence = if is_unbounded { Convergence::Slow } else { Convergence::Square };
         } else if method == Method::Hybrid {
-            launch.grid.base = f64::INFINITY;
-            (launch.most_work, launch.gives_up) = (6e6 + 2e5 * rows.len() as f64 * strictness, true);
+            let strictness = (2e-3 / tolerance).max(1.0);
+            launch.most_work = 6e6 + 2e5 * rows.len() as f64 * strictness;
+            (launch.grid.base, launch.convergence) = (f64::INFINITY, Convergence::Erratic);
         } else if method == Method::Factorial {
             launch.preview = Arc::new(Preview::new(self.model.net(), rows));
-            (launch.most_work, launch.samples) = (FACTORIAL_EFFORT / tolerance, true);
+            launch.most_work = FACTORIAL_EFFORT / tolerance;
+            (launch.grid.base, launch.convergence) = (f64::INFINITY, Convergence::Noisy);
             // It samples, so there is nothing for more care to keep.
-            (launch.grid.base, launch.care) = (f64::INFINITY, Care::UTMOST);
+            launch.care = Care::UTMOST;
         }
         let is_vast = method == Method::Factorial && self.model.is_vast();
         Job { rows, launch, method, settings: self.settings.clone(), tracks: false, least_flow: 0.0, is_vast }
@@ -116,7 +120,11 @@ impl<'m> Analyst<'m> {
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn with_launch(&self, launch: Launch) -> Job<'a> {
+        Job { launch, settings: self.settings.clone(), ..*self }
+    }
+
     /// A forward pass that has not seen a row yet.
     pub fn begin(&self, engine: &mut dyn Engine, fineness: u32) -> Result<Forward, Failure> {
         let launch = Launch { grid: Grid { fineness, ..self.launch.grid }, ..self.launch.clone() };

@@ -4,20 +4,7 @@
 //! the *order*, then a known share of the distance from any earlier guess to the last is still to come.
 //! The error is the largest of those amounts, so two guesses that agree by chance cannot hide it.
 
-use crate::engine::Launch;
-
-/// How errors fall as an engine works more finely.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Convergence {
-    /// As the square of a grid's step, which extrapolation removes.
-    Square,
-    /// The same, but for a part that falls far more slowly. A density without bound causes that.
-    Slow,
-    /// With signs that change, so that there is nothing to extrapolate.
-    Erratic,
-    /// That of sampling, with room for the square of the fineness.
-    Noisy,
-}
+use crate::engine::Convergence;
 
 /// A fineness, and the number there.
 pub type Rung = (f64, f64);
@@ -32,15 +19,6 @@ pub struct Limit {
 pub const LEAST_ORDER: f64 = 0.2;
 
 impl Convergence {
-    pub fn of(launch: &Launch) -> Convergence {
-        match launch.grid.base.is_finite() {
-            true if launch.has_unbounded_density => Convergence::Slow,
-            true => Convergence::Square,
-            false if launch.samples => Convergence::Noisy,
-            false => Convergence::Erratic,
-        }
-    }
-
     /// The rungs go from coarse to fine. An order that they show is believed down to `least_order`.
     pub fn limit(self, rungs: &[Rung], least_order: f64) -> Limit {
         /// Extrapolation is never trusted to remove the last of an error.

@@ -4,7 +4,7 @@ use super::posterior::Posterior;
 use super::refine::{Draft, Estimate};
 use super::timeline::Chart;
 use super::{Analyst, Evaluation, Failure, Timeline};
-use crate::engine::{Engine, Firings, Forward, Lattice};
+use crate::engine::{Engine, Forward, Lattice};
 use crate::trace::{Opening, Row, Rows};
 
 /// While the log is no longer than this, a finer grid can still be started from its beginning.
@@ -75,7 +75,7 @@ impl<'m> Filter<'m> {
         if let Some(run) = self.runs.first() {
             job.launch = run.forward.launch().clone();
         }
-        job.launch.firings = Firings::Sampled;
+        job.launch.firings = self.chart.firings();
         // A budget for a whole log would be spent on the first rows, and slow down all the others.
         job.launch.most_work /= REFINABLE_ROWS as f64;
         let (mut engine, mut lattice) = (self.analyst.borrow_engine(true)?, Lattice::default());

@@ -8,6 +8,8 @@ use crate::trace::{Row, Rows};
 use std::ops::ControlFlow;
 
 const RUNS: u64 = 1000;
+/// A model that fires more often than this before its first event is not judged.
+const MOST_FIRINGS: usize = 50_000;
 /// How many times longer than in any run the wait must be.
 const FAR: f64 = 8.0;
 
@@ -20,7 +22,7 @@ pub fn longest_wait(net: &Net, first: Row) -> Option<f64> {
     let mut script = Rows::new(net);
     script.push_bare(0.0, first.inputs);
     let plan = Plan { until: Some(first.time / FAR), script: Some(&script), ..Plan::default() };
-    let mut simulator = Simulator::new(net);
+    let mut simulator = Simulator::new(net).with_patience(MOST_FIRINGS);
     (0..RUNS).try_fold(0.0, |longest: f64, run| {
         let mut event = FirstEvent(None);
         simulator.run(&plan, Random::new(0, run), &mut event).ok()?;

@@ -2,8 +2,9 @@
 
 use super::Failure;
 use super::analyst::Job;
-use crate::engine::{Care, Engine, Forward, Label, Lattice, Link, replay_backwards};
+use crate::engine::{Care, Engine, Forward, Label, Lattice, Leap, Link, replay_backwards};
 use crate::ir::{Catalog, StateId};
+use std::sync::Arc;
 
 /// A lattice with its posterior.
 pub struct View<'a> {
@@ -96,7 +97,7 @@ impl Job<'_> {
         engine: &mut dyn Engine,
         forward: &Forward,
         first: usize,
-        mut walk: impl FnMut(&View) -> Result<(), Failure>,
+        mut walk: impl FnMut(&View) -> Result<(), Failure> + Send,
     ) -> Result<(), Failure> {
         let negligible = self.negligible_flow(forward);
         let mut posterior = Posterior::default();
@@ -136,6 +137,19 @@ impl View<'_> {
     #[inline]
     pub fn flows(&self) -> impl Iterator<Item = Flow> {
         self.posterior.flows(self.lattice)
+    }
+
+    /// The flows that cross a leap.
+    #[inline]
+    pub fn leaps(&self) -> impl Iterator<Item = (&Arc<Leap>, Flow)> {
+        let crossing =
+            |leap| self.flows().filter(|flow| flow.label == Label::LEAP).map(move |flow| (leap, flow));
+        self.lattice.leap.iter().flat_map(crossing)
+    }
+
+    #[inline]
+    pub fn ends(&self, flow: &Flow) -> [StateId; 2] {
+        [self.state(flow.from), self.state(flow.to)]
     }
 
     /// The link's share, without what sampling has added to it.

@@ -7,7 +7,7 @@ use super::smooth::Smoother;
 use super::timeline::{Chart, every, with_stops};
 use super::{Analyst, Failure, Reading, Timeline};
 use crate::diagnostic::Code;
-use crate::engine::{Engine, Firings, MOST_LEAPING_STATES, Method, delays};
+use crate::engine::{Engine, Firings, MOST_LEAPING_STATES, Method, shortest_delay};
 use crate::ir::Fault;
 use crate::trace::Trace;
 
@@ -24,7 +24,7 @@ impl Analyst<'_> {
         if let Some(mut analyst) = self.for_vars() {
             return analyst.predict(trace, until, step);
         }
-        let (end, future) = (trace.rows.times().last().copied().unwrap_or(0.0), trace.rows.len());
+        let (end, future) = (trace.end(), trace.rows.len());
         if !(end..f64::INFINITY).contains(&until) {
             let message = format!("the log runs until {end}, so {until} is not in its future");
             return Err(Fault::new(Code::Value, message).help("give `--until` a later time").into());
@@ -45,7 +45,9 @@ impl Analyst<'_> {
         let mut job = self.job(&rows, trace.opening, future);
         let (chart, panel) =
             (Chart::new(self.model), Panel::new(self.model, end, until).with_meters(&mut job));
-        (job.tracks, job.launch.firings) = (true, Firings::Sampled);
+        let detail = |is_sampled| if is_sampled { Firings::Sampled } else { chart.firings() };
+        (job.tracks, job.launch.firings) = (true, detail(panel.needs_past()));
+        job.launch.future_firings = detail(!self.model.net().sensors.is_empty());
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;
             let (mut smoother, mut reader) =
@@ -74,10 +76,9 @@ impl Analyst<'_> {
         let is_large = self.model.surveyed_states().is_none_or(|states| states > MOST_LEAPING_STATES);
         match job.method {
             Method::Grid => Some(CELLS * job.launch.grid.base),
-            Method::Markov if is_large => delays(self.model, &job.launch.inputs)
-                .map(|timed| TICKS * timed.1.mean())
-                .reduce(f64::min)
-                .filter(|time| time.is_finite()),
+            Method::Markov if is_large => {
+                Some(TICKS * shortest_delay(self.model, &job.launch.inputs)).filter(|time| time.is_finite())
+            }
             _ => None,
         }
     }

@@ -1,9 +1,9 @@
 //! Finer and finer grids, until extrapolations from them agree.
 
 use super::analyst::{Analyst, Attempt, Job};
-use super::convergence::{Convergence, LEAST_ORDER, Limit, Rung};
+use super::convergence::{LEAST_ORDER, Limit, Rung};
 use super::{Evaluation, Failure};
-use crate::engine::{Engine, Forward, SAMPLED_FIRING_PATHS, Score};
+use crate::engine::{Convergence, Engine, Forward, SAMPLED_FIRING_PATHS, Score};
 use crate::net::Start;
 use smallvec::SmallVec;
 
@@ -19,7 +19,6 @@ pub struct Draft<T> {
     start: Start,
     convergence: Convergence,
     most_work: f64,
-    gives_up: bool,
     parts: Vec<f64>,
     /// Whatever is to be extrapolated.
     pub numbers: Vec<f64>,
@@ -41,7 +40,7 @@ pub struct Estimate<T> {
 impl<T> Draft<T> {
     pub fn new(forward: &Forward, numbers: Vec<f64>, rest: T) -> Draft<T> {
         let shares = forward.shares.as_deref().unwrap_or_default();
-        let convergence = Convergence::of(forward.launch());
+        let convergence = forward.launch().convergence;
         let fewest_rows = if convergence == Convergence::Erratic { 1 } else { 8 };
         let parts = shares
             .chunks(shares.len().div_ceil(PARTS).max(fewest_rows))
@@ -53,7 +52,6 @@ impl<T> Draft<T> {
             start: forward.start,
             convergence,
             most_work: forward.launch().most_work,
-            gives_up: forward.launch().gives_up,
             parts,
             numbers,
             rest,
@@ -83,6 +81,11 @@ impl<T> Draft<T> {
         self.convergence.remainder(f64::from(coarser.fineness), f64::from(self.fineness))
     }
 
+    /// Refining then stops early, if even the most work cannot meet the tolerance.
+    fn may_not_converge(&self) -> bool {
+        self.convergence == Convergence::Erratic
+    }
+
     fn is_erratic(&self) -> bool {
         matches!(self.convergence, Convergence::Erratic | Convergence::Noisy)
     }
@@ -98,7 +101,7 @@ impl<T> Estimate<T> {
         let parts = (0..finest.parts.len()).map(|part| of_many(&|draft| draft.parts[part]).error);
         let grid_error =
             (if finest.is_erratic() { 1.0 } else { 0.6 } * parts.fold(0.0, f64::hypot)).max(whole.error);
-        let outlier = if finest.gives_up { outlier(&drafts) } else { 0.0 };
+        let outlier = if finest.may_not_converge() { outlier(&drafts) } else { 0.0 };
         let grid_error = grid_error.max(outlier);
         let own_error = match &drafts[..] {
             [.., coarser, finest] if finest.score.thinned => {
@@ -141,7 +144,7 @@ impl<T> Estimate<T> {
         // numbers get a small part of the budget.
         let work = finest.score.work as f64;
         let is_hopeless = self.has_outlier
-            || finest.gives_up && work * self.grid_error / allowed_error > 3.0 * finest.most_work;
+            || finest.may_not_converge() && work * self.grid_error / allowed_error > 3.0 * finest.most_work;
         let is_spent = is_hopeless || work > finest.most_work * if is_accurate { 0.05 } else { 1.0 };
         let is_over = is_accurate && is_precise || is_noise || is_spent;
         FINENESSES.into_iter().find(|&fineness| fineness > finest.fineness && !is_over)

@@ -4,7 +4,7 @@ use super::posterior::View;
 use super::refine::Draft;
 use super::timeline::{Chart, every, with_stops};
 use super::{Analyst, Failure, Timeline};
-use crate::engine::{Engine, Firings};
+use crate::engine::Engine;
 use crate::trace::{Rows, Trace};
 
 impl Analyst<'_> {
@@ -13,7 +13,7 @@ impl Analyst<'_> {
         if let Some(mut analyst) = self.for_vars() {
             return analyst.smooth(trace, step);
         }
-        let end = trace.rows.times().last().copied().unwrap_or(0.0);
+        let end = trace.end();
         let stopped = step
             .map(|step| every(0.0, end, step).map(|times| with_stops(&trace.rows, &times)))
             .transpose()?;
@@ -22,8 +22,8 @@ impl Analyst<'_> {
             None => (&trace.rows, (0..trace.rows.len()).collect()),
         };
         let mut job = self.job(rows, trace.opening, usize::MAX);
-        (job.tracks, job.launch.firings) = (true, Firings::Sampled);
         let chart = Chart::new(self.model);
+        (job.tracks, job.launch.firings) = (true, chart.firings());
         let attempt = |engine: &mut dyn Engine, fineness| {
             let forward = job.replayable(engine, fineness)?;
             let mut smoother = Smoother::new(&chart, rows, &lines);

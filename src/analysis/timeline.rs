@@ -3,7 +3,7 @@
 use super::posterior::Posterior;
 use super::refine::Estimate;
 use super::{Evaluation, Moments};
-use crate::engine::Lattice;
+use crate::engine::{Firings, Lattice};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Affine, Catalog, Model};
 use crate::trace::{Row, Rows};
@@ -88,6 +88,11 @@ impl Chart {
         self.columns.fired.end
     }
 
+    /// What it must be shown of them.
+    pub fn firings(&self) -> Firings {
+        Firings::Summed { width: self.columns.fired.len() }
+    }
+
     /// Writes the state after the row, given the `mass` of the lattice's nodes.
     pub fn plot_state(&self, line: &mut [f64], lattice: &Lattice, catalog: &Catalog, mass: &[f64], row: Row) {
         let Columns { places, vars, lets, .. } = &self.columns;
@@ -147,6 +152,11 @@ impl Chart {
     ) {
         let (fired, scale) = (&mut line[self.columns.fired.clone()], 1.0 / posterior.total);
         for flow in posterior.flows(lattice) {
+            if let Some(leap) = lattice.leap_of(flow.label) {
+                let counts =
+                    leap.firings([flow.from, flow.to].map(|node| lattice.nodes()[node].state), catalog);
+                fired.iter_mut().zip(counts).for_each(|(sum, count)| *sum += flow.mass * scale * count);
+            }
             let Some(moved) = flow.label.moved() else { continue };
             catalog
                 .get(moved)

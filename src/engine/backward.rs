@@ -1,13 +1,18 @@
 //! The pass from the last row to the first.
 //!
 //! The lattices of a long trace do not fit in memory, so they are made again, a stretch at a time, from
-//! the checkpoints of the forward pass. A stretch that is still too large is split, and so on.
+//! the checkpoints of the forward pass. A stretch that is still too large is split, and so on. While the
+//! analysis goes through one batch of stretches, another core may make the next.
 
 use super::hybrid::Hindsight;
 use super::{Checkpoint, Engine, Failure, Forward, Lattice};
 use crate::ir::Catalog;
 use crate::trace::Rows;
 use std::ops::Range;
+
+const BYTES_PER_LINK: u64 = 40;
+/// A batch of this much work outweighs the cost of handing it over, and stays in the cache.
+const BATCH_WORK: u64 = 8000;
 
 /// One lattice, as an analysis meets it.
 pub struct Visit<'a> {
@@ -17,6 +22,8 @@ pub struct Visit<'a> {
     pub catalog: &'a Catalog,
 }
 
+type Visitor<'a> = dyn FnMut(Visit) -> Result<(), Failure> + Send + 'a;
+
 /// Shows the lattices of the rows from `first` on, last row first, and that of the start too if `first`
 /// is 0. The forward pass must have [kept its checkpoints](Forward::keep_checkpoints).
 pub fn replay_backwards(
@@ -24,34 +31,31 @@ pub fn replay_backwards(
     forward: &Forward,
     rows: &Rows,
     first: usize,
-    visit: &mut dyn FnMut(Visit) -> Result<(), Failure>,
+    visit: &mut Visitor,
 ) -> Result<(), Failure> {
     let mut lattice = Lattice::default();
-    if engine.recall(None, &mut lattice) {
+    if engine.has_history() {
         return (first..rows.len()).rev().map(Some).chain((first == 0).then_some(None)).try_for_each(|row| {
             engine.recall(row, &mut lattice);
             visit(Visit { row, lattice: &lattice, catalog: engine.catalog() })
         });
     }
-    let waypoints = &forward.kept.as_ref().expect("the forward pass keeps its checkpoints").waypoints;
-    let mut replay =
-        Replay { engine, forward, rows, first, visit, lattices: Vec::new(), hindsight: Hindsight::default() };
+    let mut audience = Audience { visit, first, hindsight: Hindsight::default() };
     if let Some(lattices) = forward.lattices.get(..rows.len()) {
         for (row, lattice) in lattices.iter().enumerate().skip(first).rev() {
-            (replay.visit)(Visit { row: Some(row), lattice, catalog: replay.engine.catalog() })?;
+            (audience.visit)(Visit { row: Some(row), lattice, catalog: engine.catalog() })?;
         }
     } else {
-        let (mut end, mut work) = (rows.len(), forward.score().work);
-        for waypoint in waypoints.iter().rev() {
-            let start = &waypoint.progress;
-            replay.stretch(&waypoint.checkpoint, start.row..end, work - start.work)?;
-            (end, work) = (start.row, start.work);
+        let mut replay = Replay::new(engine, forward, rows, first);
+        if forward.score().work > 4 * BATCH_WORK {
+            // From outside the pool, each hand-over would have to wake it.
+            rayon::scope(|_| replay.overlapped(&mut audience))?;
         }
+        replay.in_turns(&mut audience)?;
     }
     if first == 0 {
-        replay.engine.start(forward.launch(), Some(&mut lattice))?;
-        replay.hindsight.sharpen(&mut lattice);
-        (replay.visit)(Visit { row: None, lattice: &lattice, catalog: replay.engine.catalog() })?;
+        engine.start(forward.launch(), Some(&mut lattice))?;
+        audience.show(None, &mut lattice, engine.catalog())?;
     }
     Ok(())
 }
@@ -60,51 +64,105 @@ struct Replay<'a> {
     engine: &'a mut dyn Engine,
     forward: &'a Forward,
     rows: &'a Rows,
-    first: usize,
-    visit: &'a mut dyn FnMut(Visit) -> Result<(), Failure>,
+    /// What is left to be made, in the order of the rows.
+    stretches: Vec<Stretch<'a>>,
+}
+
+struct Stretch<'a> {
+    start: Start<'a>,
+    rows: Range<usize>,
+    work: u64,
+}
+
+enum Start<'a> {
+    Kept(&'a Checkpoint),
+    Own(Checkpoint),
+}
+
+/// The lattices of some consecutive rows, last first. Any more are spare.
+#[derive(Default)]
+struct Batch {
+    rows: Range<usize>,
     lattices: Vec<Lattice>,
+    work: u64,
+}
+
+struct Audience<'a, 'v> {
+    visit: &'a mut Visitor<'v>,
+    first: usize,
     hindsight: Hindsight,
 }
 
-impl Replay<'_> {
-    fn stretch(&mut self, checkpoint: &Checkpoint, rows: Range<usize>, work: u64) -> Result<(), Failure> {
-        const BYTES_PER_LINK: u64 = 40;
-        if rows.is_empty() || rows.end <= self.first {
-            return Ok(());
-        }
-        self.engine.restore(checkpoint);
-        let budget = self.forward.settings().max_memory / 20;
-        if rows.len() == 1 || work * BYTES_PER_LINK <= budget as u64 {
-            return self.record(rows);
-        }
-        let parts = (work * BYTES_PER_LINK).div_ceil(budget as u64 / 2) as usize;
-        let part_rows = rows.len().div_ceil(parts.min(budget / 4 / checkpoint.bytes.max(1)).max(2));
-        let mut stretches = Vec::new();
-        for start in rows.clone().step_by(part_rows) {
-            let (checkpoint, part) = (self.engine.save(), start..rows.end.min(start + part_rows));
-            let work = part.clone().map(|row| self.step(row, None)).sum::<Result<u64, _>>()?;
-            stretches.push((checkpoint, part, work));
-        }
-        stretches
-            .into_iter()
-            .rev()
-            .try_for_each(|(checkpoint, part, work)| self.stretch(&checkpoint, part, work))
+impl<'a> Replay<'a> {
+    fn new(engine: &'a mut dyn Engine, forward: &'a Forward, rows: &'a Rows, first: usize) -> Replay<'a> {
+        let waypoints = &forward.kept.as_ref().expect("the forward pass keeps its checkpoints").waypoints;
+        let ends = waypoints.iter().skip(1).map(|next| (next.progress.row, next.progress.work));
+        let stretches =
+            waypoints.iter().zip(ends.chain([(rows.len(), forward.score().work)])).map(|(start, end)| {
+                let (row, work) = (start.progress.row, start.progress.work);
+                Stretch { start: Start::Kept(&start.checkpoint), rows: row..end.0, work: end.1 - work }
+            });
+        let stretches = stretches.filter(|it| !it.rows.is_empty() && it.rows.end > first).collect();
+        Replay { engine, forward, rows, stretches }
     }
 
-    fn record(&mut self, rows: Range<usize>) -> Result<(), Failure> {
-        let mut lattices = std::mem::take(&mut self.lattices);
-        lattices.resize_with(rows.len(), Lattice::default);
-        for (row, lattice) in rows.clone().zip(&mut lattices) {
-            self.step(row, Some(lattice))?;
+    fn in_turns(&mut self, audience: &mut Audience) -> Result<(), Failure> {
+        let mut batch = Batch::default();
+        while !self.stretches.is_empty() {
+            self.fill(&mut batch)?;
+            audience.show_all(&mut batch, self.engine.catalog())?;
         }
-        self.forward.report(rows.len());
-        for (row, lattice) in rows.zip(&mut lattices).rev().filter(|&(row, _)| row >= self.first) {
-            self.hindsight.sharpen(lattice);
-            (self.visit)(Visit { row: Some(row), lattice, catalog: self.engine.catalog() })?;
+        Ok(())
+    }
+
+    /// The audience gets a copy of the catalog, which a replay seldom adds to. It stops if that happens.
+    fn overlapped(&mut self, audience: &mut Audience) -> Result<(), Failure> {
+        let (catalog, mut made, mut next) =
+            (self.engine.catalog().clone(), Batch::default(), Batch::default());
+        while !self.stretches.is_empty() && catalog.bytes() == self.engine.catalog().bytes() {
+            let (filled, shown) =
+                rayon::join(|| self.fill(&mut next), || audience.show_all(&mut made, &catalog));
+            shown.and(filled)?;
+            std::mem::swap(&mut made, &mut next);
         }
+        audience.show_all(&mut made, self.engine.catalog())
+    }
+
+    /// Makes the latest stretches that are left.
+    fn fill(&mut self, batch: &mut Batch) -> Result<(), Failure> {
         // Reuse saves allocations, but each lattice would keep the largest size that it ever had.
-        lattices.retain(|lattice| lattice.bytes() < 1 << 18);
-        self.lattices = lattices;
+        batch.lattices.retain(|lattice| lattice.bytes() < 1 << 18);
+        let end = self.stretches.last().map_or(0, |latest| latest.rows.end);
+        (batch.rows, batch.work) = (end..end, 0);
+        let budget = self.forward.settings().max_memory as u64 / 40;
+        while batch.work < BATCH_WORK
+            && let Some(stretch) = self.stretches.pop()
+        {
+            self.engine.restore(stretch.start.checkpoint());
+            if stretch.rows.len() > 1 && stretch.work * BYTES_PER_LINK > budget {
+                self.split(stretch, budget)?;
+                continue;
+            }
+            batch.lattices.resize_with(batch.lattices.len().max(end - stretch.rows.start), Lattice::default);
+            for row in stretch.rows.clone() {
+                self.step(row, Some(&mut batch.lattices[end - 1 - row]))?;
+            }
+            self.forward.report(stretch.rows.len());
+            (batch.rows.start, batch.work) = (stretch.rows.start, batch.work + stretch.work);
+        }
+        Ok(())
+    }
+
+    /// The engine must be at the start of the stretch.
+    fn split(&mut self, Stretch { start, rows, work }: Stretch, budget: u64) -> Result<(), Failure> {
+        let parts = (work * BYTES_PER_LINK).div_ceil(budget / 2) as usize;
+        let affordable = budget as usize / 2 / start.checkpoint().bytes.max(1);
+        let part_rows = rows.len().div_ceil(parts.min(affordable).max(2));
+        for first in rows.clone().step_by(part_rows) {
+            let (start, part) = (Start::Own(self.engine.save()), first..rows.end.min(first + part_rows));
+            let work = part.clone().map(|row| self.step(row, None)).sum::<Result<u64, _>>()?;
+            self.stretches.push(Stretch { start, rows: part, work });
+        }
         Ok(())
     }
 
@@ -113,5 +171,26 @@ impl Replay<'_> {
         let cares = &self.forward.cares;
         let care = cares[cares.partition_point(|change| change.0 <= row) - 1].1;
         Ok(self.engine.step(self.rows.get(row), self.forward.mode(row, care), lattice)?.work)
+    }
+}
+
+impl Start<'_> {
+    fn checkpoint(&self) -> &Checkpoint {
+        match self {
+            Start::Kept(checkpoint) => checkpoint,
+            Start::Own(checkpoint) => checkpoint,
+        }
+    }
+}
+
+impl Audience<'_, '_> {
+    fn show_all(&mut self, batch: &mut Batch, catalog: &Catalog) -> Result<(), Failure> {
+        let rows = (batch.rows.start.max(self.first)..batch.rows.end).rev();
+        rows.zip(&mut batch.lattices).try_for_each(|(row, lattice)| self.show(Some(row), lattice, catalog))
+    }
+
+    fn show(&mut self, row: Option<usize>, lattice: &mut Lattice, catalog: &Catalog) -> Result<(), Failure> {
+        self.hindsight.sharpen(lattice);
+        (self.visit)(Visit { row, lattice, catalog })
     }
 }

@@ -3,13 +3,16 @@
 
 use super::conversive::{Curves, Express, MOST_TRANSITIONS, Riders};
 use super::proxels::{Buffers, Cut, Key, Ledger, Mass, Pass, Present, Proxel, Setting, Weight, Wide};
-use super::silent::Tabulator;
 use super::steady::Member;
-use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Method, Mode, Settings, Step};
+use super::{
+    Beliefs, Care, Chain, Checkpoint, Engine, Failure, Lattice, Launch, MOST_LEAPING_STATES, Method, Mode,
+    Settings, Step,
+};
 use crate::diagnostic::{Code, quoted_list};
 use crate::ir::{Catalog, Fault, Model};
 use crate::net::Start;
 use crate::trace::{Opening, Row};
+use std::sync::Arc;
 
 pub fn engine<'m>(model: &'m Model, settings: &Settings) -> Result<Box<dyn Populated + 'm>, Fault> {
     match model.lane_count() {
@@ -45,8 +48,6 @@ struct Discrete<'m, const N: usize> {
     /// Or they ride here, in a model that allows it. It is made when first tried, as its tables are large.
     express: Option<Express<N>>,
     allows_express: bool,
-    /// Present while the model and the pass allow it.
-    tabulator: Option<Tabulator>,
     /// Blank ones, for the rows of the log and for the future.
     ledgers: [Ledger; 2],
 }
@@ -89,7 +90,6 @@ impl<'m, const N: usize> Discrete<'m, N> {
             is_wide: false,
             express: None,
             allows_express: false,
-            tabulator: None,
         }
     }
 
@@ -113,7 +113,7 @@ impl<'m, const N: usize> Discrete<'m, N> {
         mode: Mode,
         lattice: Option<&mut Lattice>,
     ) -> Result<Option<Step>, Fault> {
-        if N > 5 || !self.allows_express || self.present.rows < self.present.express_from || self.is_wide {
+        if N > 2 || !self.allows_express || self.present.rows < self.present.express_from || self.is_wide {
             return Ok(None);
         }
         let Discrete { setting, present, curves, plain: buffers, express, ledgers, .. } = self;
@@ -127,27 +127,6 @@ impl<'m, const N: usize> Discrete<'m, N> {
         }
         pass.present.express_from = pass.present.rows + 4;
         Ok(None)
-    }
-
-    /// If it does not take the row, it leaves the proxels as they were.
-    #[inline]
-    fn try_table(&mut self, row: Row, mode: Mode) -> Result<Option<Step>, Fault> {
-        let Discrete {
-            setting,
-            present,
-            curves,
-            plain: buffers,
-            tabulator: Some(tabulator),
-            ledgers,
-            is_wide: false,
-            ..
-        } = self
-        else {
-            return Ok(None);
-        };
-        let states = setting.model.surveyed_states().filter(|_| row.symbol.is_none() && !mode.blind);
-        let mut pass = Pass { setting, present, curves, buffers, lattice: None, mode, ledger: ledgers[0] };
-        states.map_or(Ok(None), |states| tabulator.step(&mut pass, row, states))
     }
 
     /// Groups of states are pruned apart, and can then differ by more than a float can hold.
@@ -175,17 +154,14 @@ impl<const N: usize> Engine for Discrete<'_, N> {
     fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
         if self.setting.begin(launch)? {
             (self.curves, self.express) = Default::default();
-            self.plain.forget_laws();
-            self.wide.forget_laws();
+            self.plain.adopt_laws(&self.setting);
+            self.wide.adopt_laws(&self.setting);
         }
-        let mode = Mode { care: Care::USUAL, blind: false };
+        let mode = Mode::default();
         self.choose_weights(mode.care);
         self.present = Present::default();
         self.express.iter_mut().for_each(|express| express.restore(&Riders::default()));
         self.allows_express = self.is_plain();
-        let is_chain =
-            self.setting.methods[0] == Method::Markov && self.setting.model.net().inputs.is_empty();
-        self.tabulator = is_chain.then(Tabulator::default);
         let population =
             launch.steady.clone().map(|long_run| long_run?.population(launch.grid.fineness)).transpose()?;
         with_pass!(self, mode, lattice, |pass| pass.start(population.as_deref()))?;
@@ -197,11 +173,6 @@ impl<const N: usize> Engine for Discrete<'_, N> {
             return Ok(step);
         }
         self.choose_weights(mode.care);
-        if lattice.is_none()
-            && let Some(step) = self.try_table(row, mode)?
-        {
-            return Ok(step);
-        }
         with_pass!(self, mode, lattice, |pass| pass.row(row))
     }
 
@@ -237,8 +208,17 @@ impl<const N: usize> Engine for Discrete<'_, N> {
         self.setting.space.catalog()
     }
 
-    fn keep_history(&mut self) {
-        self.tabulator = None;
+    fn tell_belief(&self, beliefs: &mut Beliefs) {
+        if self.is_wide {
+            beliefs.push(self.wide.front.belief())
+        } else {
+            beliefs.push(self.plain.front.belief())
+        }
+    }
+
+    fn chain(&mut self) -> Option<Arc<Chain>> {
+        let (is_markov, mode) = (self.setting.methods[0] == Method::Markov, Mode::default());
+        is_markov.then(|| with_pass!(self, mode, None, |pass| pass.chain(MOST_LEAPING_STATES)))?
     }
 }
 
@@ -255,8 +235,11 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         let method = self.setting.methods[usize::from(self.mode.blind)];
         match method {
             Method::Grid => self.wait_in_cells(row)?,
-            Method::Markov => self.wait_in_jumps(row)?,
-            Method::Conversive | Method::Hybrid | Method::Factorial => {}
+            Method::Markov if self.wait_in_jumps(row)? => {
+                self.set_belief();
+                return Ok(self.close());
+            }
+            _ => {}
         }
         if symbol.is_some() || method == Method::Conversive {
             let cut = if is_observed { Cut::Nothing } else { Cut::Light { share: 1.0 } };

@@ -5,7 +5,7 @@
 //! comes again with more care.
 
 use super::caution::{Caution, Remedy};
-use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Mode, Settings, Step};
+use super::{Beliefs, Care, Checkpoint, Engine, Failure, Lattice, Launch, Mode, Settings, Step};
 use crate::net::Start;
 use crate::trace::{Row, Rows};
 use std::sync::Arc;
@@ -33,6 +33,8 @@ pub struct Forward {
     pub(super) cares: Vec<(usize, Care)>,
     /// Each row's share of the log-likelihood, if it was asked for.
     pub shares: Option<Vec<f64>>,
+    /// At the start and after each row, if they are [kept](Forward::keep_beliefs).
+    pub beliefs: Option<Beliefs>,
     /// If there is one for each row, the pass fills them, and a short trace need not be replayed.
     pub lattices: Vec<Lattice>,
     caution: Caution,
@@ -107,6 +109,7 @@ impl Forward {
             kept: None,
             cares: vec![(0, care)],
             shares: None,
+            beliefs: None,
             lattices: Vec::new(),
             caution: Caution::new(care),
         })
@@ -116,6 +119,11 @@ impl Forward {
     pub fn keep_checkpoints(&mut self, engine: &mut dyn Engine) {
         engine.keep_history();
         self.kept = Some(Kept { waypoints: self.recent.clone(), stride: 1, bytes: 0 });
+    }
+
+    /// To be called before the first row.
+    pub fn keep_beliefs(&mut self, engine: &dyn Engine) {
+        engine.tell_belief(self.beliefs.insert(Beliefs::default()));
     }
 
     /// Takes the next row. The lattice shows its step; only the exits are sure to match earlier lattices.
@@ -170,6 +178,7 @@ impl Forward {
         const MOST_DEBT: f64 = 32.0;
         self.progress.add(step);
         self.shares.iter_mut().for_each(|shares| shares.push(step.ln_weight));
+        self.beliefs.iter_mut().for_each(|beliefs| engine.tell_belief(beliefs));
         let surprise = if step.keeps_every_state { 0.0 } else { self.progress.surprise };
         let needed = self.caution.care_for(surprise, step.work);
         let in_debt = self.progress.debt > MOST_DEBT.min(self.progress.row as f64)
@@ -246,6 +255,7 @@ impl Forward {
         self.progress.debt = self.progress.debt.min(0.0);
         self.kept.iter_mut().for_each(|kept| kept.forget_after(from));
         self.shares.iter_mut().for_each(|shares| shares.truncate(from));
+        self.beliefs.iter_mut().for_each(|beliefs| beliefs.truncate(from + 1));
         self.set_care(care);
         true
     }

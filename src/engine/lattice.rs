@@ -1,10 +1,10 @@
 //! One row's step, written down for the analyses.
 
-use super::Mark;
-use super::Trail;
+use super::{Leap, Mark, Trail};
 use crate::ir::{MoveId, StateId};
 use serde::Serialize;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A directed acyclic graph whose nodes are in topological order. It begins with the *entries*, the
 /// proxels of the row before, and ends with the *exits*, those after this row. If the row changes
@@ -32,6 +32,8 @@ pub struct Lattice {
     pub moments: Vec<Moments>,
     /// The hybrid engine's nodes are not points: this tells how times and vars vary within them.
     pub trail: Option<Trail>,
+    /// What its [`LEAP`](Label::LEAP) links cross.
+    pub leap: Option<Arc<Leap>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,14 +79,16 @@ impl Label {
     /// A step of a Poisson process at which nothing fires. Such steps sample the time spent in a state,
     /// so a sum of their dwells is right in the mean, and in the square once each one's own is left out.
     pub const TICK: Label = Label(1);
+    /// Any number of silent firings. Its dwell is zero: only a [`Summary`](super::Summary) tells what happened.
+    pub const LEAP: Label = Label(2);
 
     pub fn of(moved: MoveId) -> Label {
-        Label(moved + 2)
+        Label(moved + 3)
     }
 
     #[inline]
     pub fn moved(self) -> Option<MoveId> {
-        self.0.checked_sub(2)
+        self.0.checked_sub(3)
     }
 }
 
@@ -101,6 +105,7 @@ impl Lattice {
         self.gains.clear();
         self.belief.clear();
         self.moments.clear();
+        self.leap = None;
     }
 
     /// Adds a node whose links' shares sum to 1.
@@ -174,6 +179,12 @@ impl Lattice {
 
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    /// The leap that a link with this label crosses.
+    #[inline]
+    pub fn leap_of(&self, label: Label) -> Option<&Arc<Leap>> {
+        self.leap.as_ref().filter(|_| label == Label::LEAP)
     }
 
     pub fn entries(&self) -> Range<usize> {

@@ -4,6 +4,7 @@
 //! On request it writes that step down as a [`Lattice`]. Analyses see only lattices, never proxels.
 
 mod backward;
+mod beliefs;
 mod care;
 mod caution;
 mod conversive;
@@ -23,6 +24,7 @@ use crate::ir::{Catalog, Fault};
 use crate::net::Start;
 use crate::trace::{Opening, Row};
 pub use backward::{Visit, replay_backwards};
+pub use beliefs::Beliefs;
 pub use care::Care;
 pub use conversive::Renewal;
 pub use factorial::Preview;
@@ -32,7 +34,10 @@ pub use hybrid::{Meters, Terms, Thread, Trail, driving_leaves};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
 pub use proxels::{ClockLaw, Mark};
-pub use silent::{MOST_LEAPING_STATES, SAMPLED_FIRING_PATHS, base_step, delays};
+pub use silent::markov::{
+    Chain, Jump, Leap, MOST_LEAPING_STATES, Matrix, SAMPLED_FIRING_PATHS, Summaries, Summary, Totals,
+};
+pub use silent::{base_step, delays, shortest_delay};
 use std::any::Any;
 use std::sync::Arc;
 pub use steady::{LongRun, lacks_long_run};
@@ -53,14 +58,24 @@ pub trait Engine: Send {
     /// The markings and moves that its lattices name.
     fn catalog(&self) -> &Catalog;
 
+    /// The states that silent firings lead to from the proxels, if they are few and all clocks are exponential.
+    fn chain(&mut self) -> Option<Arc<Chain>> {
+        None
+    }
+
+    /// Adds the present one. Only an engine that has a chain does.
+    fn tell_belief(&self, _beliefs: &mut Beliefs) {}
+
     /// Says, just after the start, that a backward pass will follow.
     fn keep_history(&mut self) {}
 
     /// An engine whose proxels are mostly dead ends keeps the others as it goes, and need not be replayed.
-    /// If this is one, it writes the lattice of a row, or of the start, and returns true.
-    fn recall(&mut self, _row: Option<usize>, _lattice: &mut Lattice) -> bool {
+    fn has_history(&self) -> bool {
         false
     }
+
+    /// Writes the lattice of a row, or of the start, from that history.
+    fn recall(&mut self, _row: Option<usize>, _lattice: &mut Lattice) {}
 }
 
 /// What stays the same throughout a pass over one trace.
@@ -70,9 +85,10 @@ pub struct Launch {
     /// The inputs' values at time 0.
     pub inputs: Vec<f64>,
     pub grid: Grid,
-    /// Whether a delay's density has no bound, so that grids converge slowly.
-    pub has_unbounded_density: bool,
+    pub convergence: Convergence,
     pub firings: Firings,
+    /// What they must show of the future, if that is more.
+    pub future_firings: Firings,
     /// If lattices must show when clocks started: up to this many rows. Only the last of those must show it
     /// for its exits too.
     pub clocks_for: Option<usize>,
@@ -88,10 +104,6 @@ pub struct Launch {
     pub future: usize,
     /// No finer grid is tried after a pass that took more work than this.
     pub most_work: f64,
-    /// Whether to stop well before that, if even so much work cannot meet the tolerance.
-    pub gives_up: bool,
-    /// Whether the fineness is that of a sample.
-    pub samples: bool,
     /// What the factorial engine may know of the rows in advance.
     pub preview: Arc<Preview>,
 }
@@ -103,8 +115,9 @@ impl Default for Launch {
             opening: Opening::AtZero,
             inputs: Vec::new(),
             grid,
-            has_unbounded_density: false,
+            convergence: Convergence::Square,
             firings: Firings::Unneeded,
+            future_firings: Firings::Unneeded,
             clocks_for: None,
             steady: None,
             prefers_steady: false,
@@ -112,21 +125,27 @@ impl Default for Launch {
             care: Care::USUAL,
             future: usize::MAX,
             most_work: f64::INFINITY,
-            gives_up: false,
-            samples: false,
             preview: Arc::default(),
         }
     }
 }
 
-/// What lattices must show of the firings between rows, over which an engine may leap where rates are stiff.
+impl Launch {
+    #[inline]
+    pub fn firings(&self, blind: bool) -> Firings {
+        if blind { self.firings.max(self.future_firings) } else { self.firings }
+    }
+}
+
+/// What lattices must show of the firings between rows, over which an engine may [leap](Leap).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Firings {
-    /// Only the states at the rows matter.
+    /// Only the belief at the rows matters, and a leap has no links.
     Unneeded,
-    /// A sample of them will do.
+    /// A [`Summary`] of about this many numbers will do.
+    Summed { width: usize },
+    /// Each has a link, though the paths within a leap are only a sample.
     Sampled,
-    All,
 }
 
 /// Time is cut into pieces no longer than `base`, and each piece into `fineness` equal cells.
@@ -144,7 +163,20 @@ impl Grid {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How errors fall as an engine works more finely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convergence {
+    /// As the square of a grid's step, which extrapolation removes.
+    Square,
+    /// The same, but for a part that falls far more slowly. A density without bound causes that.
+    Slow,
+    /// With signs that change, so that there is nothing to extrapolate.
+    Erratic,
+    /// That of sampling, with room for the square of the fineness.
+    Noisy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Mode {
     pub care: Care,
     /// The row lies in the future, so the lack of events before it is no evidence.
@@ -163,7 +195,7 @@ pub struct Step {
     pub thinning: Option<Thinning>,
     /// Nothing was pruned, thinned or lost to underflow.
     pub lossless: bool,
-    /// No state has been pruned for many rows, so a surprise is no reason to go back.
+    /// No state that could matter has been pruned, so a surprise is no reason to go back.
     pub keeps_every_state: bool,
     /// The lattice shows only a sample of the paths between its entries and exits.
     pub has_sampled_firings: bool,

@@ -1,8 +1,11 @@
 //! Following counters and rewards, which are not part of the state, by their mean and spread in each proxel.
 
-use super::{Checkpoint, Engine, Failure, Firings, Label, Lattice, Launch, Link, Mode, Moments, Step};
+use super::{
+    Checkpoint, Engine, Failure, Firings, Label, Lattice, Launch, Link, Mode, Moments, Step, Summaries,
+    Summary,
+};
 use crate::expr::{Leaf, Scope};
-use crate::ir::{Catalog, Fault, Model, Reward};
+use crate::ir::{Catalog, Fault, Model, Reward, StateId};
 use crate::net::Start;
 use crate::trace::Row;
 
@@ -20,7 +23,18 @@ pub struct Tracked<'m> {
     /// For each node, the shares of the links that its values hold so far.
     arrived: Vec<f64>,
     inputs: Vec<f64>,
+    /// For each quantity.
+    leaps: Vec<Summaries<Change>>,
     spare: Lattice,
+}
+
+/// A quantity is multiplied by a random factor, and a random offset is added.
+#[derive(Clone, Copy)]
+struct Change {
+    /// The means of the two, their variances, and their covariance.
+    means: [f64; 2],
+    variances: [f64; 2],
+    covariance: f64,
 }
 
 type Saved = (Checkpoint, Vec<[f64; 2]>, Vec<f64>);
@@ -42,6 +56,7 @@ impl<'m> Tracked<'m> {
             inner,
             model,
             params: net.param_values(),
+            leaps: quantities.iter().map(|_| Summaries::default()).collect(),
             quantities,
             values,
             arrived,
@@ -66,7 +81,7 @@ impl<'m> Tracked<'m> {
     }
 
     fn propagate(&mut self, lattice: &mut Lattice) {
-        let width = self.quantities.len();
+        let (width, mut leaps) = (self.quantities.len(), std::mem::take(&mut self.leaps));
         self.values.resize(lattice.nodes().len() * width, [0.0; 2]);
         self.arrived.clear();
         self.arrived.resize(lattice.nodes().len(), 0.0);
@@ -75,13 +90,21 @@ impl<'m> Tracked<'m> {
             let part = link.share / self.arrived[target as usize];
             for (index, quantity) in self.quantities.iter().enumerate() {
                 let before = self.values[link.from as usize * width + index];
-                let new = quantity.as_ref().map_or(before, |it| self.along(link, lattice, it, before));
+                let ends = [link.from, target].map(|node| lattice.nodes()[node as usize].state);
+                let new = quantity.as_ref().map_or(before, |reward| {
+                    let along = |state, link| self.along(state, link, reward);
+                    match lattice.leap_of(link.label) {
+                        Some(leap) => leaps[index].between(leap, ends, along).apply(before),
+                        None => along(ends[0], *link).apply(before),
+                    }
+                });
                 let [mean, variance] = &mut self.values[target as usize * width + index];
                 let offset = new[0] - *mean;
                 *variance = (1.0 - part) * (*variance + part * offset * offset) + part * new[1];
                 *mean += part * offset;
             }
         }
+        self.leaps = leaps;
         self.values.drain(..lattice.exits().start * width);
         let (inner, vars) = (std::mem::take(&mut lattice.moments), self.model.net().vars.len());
         lattice.moments.extend(self.values.iter().enumerate().map(|(at, &[mean, variance])| {
@@ -91,14 +114,48 @@ impl<'m> Tracked<'m> {
         }));
     }
 
-    fn along(&self, link: &Link, lattice: &Lattice, reward: &Reward, [mean, variance]: [f64; 2]) -> [f64; 2] {
+    #[inline]
+    fn along(&self, state: StateId, link: Link, reward: &Reward) -> Change {
         let catalog = self.inner.catalog();
-        let marking = catalog.marking(lattice.nodes()[link.from as usize].state);
-        let gain = link.dwell * reward.rate.eval(&self.scope(marking));
-        let variance = if link.label == Label::TICK { variance - gain * gain } else { variance };
+        let gain = link.dwell * reward.rate.eval(&self.scope(catalog.marking(state)));
         let effect = |moved| reward.effect(catalog.get(moved), self.model, catalog, &self.inputs);
         let (factor, offset) = link.label.moved().map_or((1.0, 0.0), effect);
-        [factor * (mean + gain) + offset, factor * factor * variance]
+        let variance = if link.label == Label::TICK { -gain * gain } else { 0.0 };
+        Change { means: [factor, factor * gain + offset], variances: [0.0, variance], covariance: 0.0 }
+    }
+}
+
+impl Change {
+    /// Takes and gives a mean and a variance.
+    #[inline]
+    fn apply(&self, [mean, variance]: [f64; 2]) -> [f64; 2] {
+        let Change { means: [factor, offset], variances, covariance } = *self;
+        let own = mean * (variances[0] * mean + 2.0 * covariance) + variances[1];
+        [factor * mean + offset, (factor * factor + variances[0]) * variance + own]
+    }
+}
+
+impl Default for Change {
+    fn default() -> Change {
+        Change { means: [1.0, 0.0], variances: [0.0; 2], covariance: 0.0 }
+    }
+}
+
+impl Summary for Change {
+    fn blend(&mut self, [first, later]: [&Change; 2], share: f64) {
+        let scaling =
+            Change { means: [later.means[0], 0.0], variances: [later.variances[0], 0.0], covariance: 0.0 };
+        let factor = scaling.apply([first.means[0], first.variances[0]]);
+        let offset = later.apply([first.means[1], first.variances[1]]);
+        let covariance = (later.means[0].powi(2) + later.variances[0]) * first.covariance
+            + first.means[0] * (later.variances[0] * first.means[1] + later.covariance);
+        let apart = [factor[0] - self.means[0], offset[0] - self.means[1]];
+        let pooled = |own: f64, new: f64, apart: f64| (1.0 - share) * (own + share * apart) + share * new;
+        self.covariance = pooled(self.covariance, covariance, apart[0] * apart[1]);
+        for (part, new) in [factor, offset].into_iter().enumerate() {
+            self.variances[part] = pooled(self.variances[part], new[1], apart[part] * apart[part]);
+            self.means[part] += share * apart[part];
+        }
     }
 }
 
@@ -106,8 +163,8 @@ impl Engine for Tracked<'_> {
     fn start(&mut self, launch: &Launch, lattice: Option<&mut Lattice>) -> Result<Start, Fault> {
         let mut spare = std::mem::take(&mut self.spare);
         let lattice = lattice.unwrap_or(&mut spare);
-        let start =
-            self.inner.start(&Launch { firings: Firings::Sampled, ..launch.clone() }, Some(lattice))?;
+        let firings = launch.firings.max(Firings::Summed { width: 5 * self.quantities.len() });
+        let start = self.inner.start(&Launch { firings, ..launch.clone() }, Some(lattice))?;
         self.inputs.clone_from(&launch.inputs);
         let markings =
             lattice.nodes()[lattice.entries()].iter().map(|node| self.inner.catalog().marking(node.state));

@@ -19,6 +19,8 @@ pub struct Rules<'n> {
     pub inputs: Vec<f64>,
     pub params: Vec<f64>,
     pub timed: Vec<TransitionId>,
+    /// Those of them whose clocks age.
+    pub aged: Vec<TransitionId>,
     /// The `on` transitions, with their symbols.
     pub interventions: Vec<(TransitionId, SymbolId)>,
     /// The only part that has tokens and fires, if it is not the whole net.
@@ -41,6 +43,7 @@ impl<'n> Rules<'n> {
             inputs: vec![0.0; net.inputs.len()],
             params: net.param_values(),
             timed: Vec::new(),
+            aged: Vec::new(),
             interventions: Vec::new(),
             part: None,
             immediates: Vec::new(),
@@ -54,6 +57,7 @@ impl<'n> Rules<'n> {
                 Timing::Timed { delay, race } => {
                     rules.timed.push(id);
                     rules.aging[id] = (!is_memoryless(delay)).then_some(*race);
+                    rules.aged.extend(rules.aging[id].map(|_| id));
                 }
                 Timing::On(symbol) => rules.interventions.push((id, *symbol)),
             }
@@ -76,6 +80,7 @@ impl<'n> Rules<'n> {
     pub fn restrict(&mut self, part: &'n Part) {
         self.part = Some(part);
         self.timed.retain(|&id| part.has_transition(id));
+        self.aged.retain(|&id| part.has_transition(id));
         self.immediates.retain(|immediate| part.has_transition(immediate.0));
         self.interventions.retain(|intervention| part.has_transition(intervention.0));
     }

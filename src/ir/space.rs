@@ -216,7 +216,7 @@ impl<'n> Space<'n> {
     }
 
     fn running_in(&self, marking: &[u32]) -> SmallVec<[TransitionId; 8]> {
-        let aging = self.rules.timed.iter().copied().filter(|&transition| self.aging(transition).is_some());
+        let aging = self.rules.aged.iter().copied();
         aging.filter(|&transition| self.rules.is_enabled(transition, marking)).collect()
     }
 

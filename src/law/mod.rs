@@ -5,6 +5,7 @@
 
 mod delay;
 mod error;
+mod list;
 mod measurement;
 mod polyline;
 mod random;
@@ -15,6 +16,7 @@ mod tests;
 
 pub use delay::Delay;
 pub use error::LawError;
+pub use list::Laws;
 pub use measurement::Law;
 pub use random::Random;
 pub use special::{ln_add, ln_normal_mass, normal_cdf, normal_density, normal_quantile};

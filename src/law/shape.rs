@@ -37,6 +37,11 @@ impl Bell {
         Bell { mean, sd, ln_peak: -sd.ln() - LN_SQRT_TAU }
     }
 
+    /// The mean, the reciprocal of the standard deviation, and the log of the peak.
+    pub fn coefficients(&self) -> [f64; 3] {
+        [self.mean, self.sd.recip(), self.ln_peak]
+    }
+
     #[inline]
     fn score(&self, x: f64) -> f64 {
         (x - self.mean) / self.sd

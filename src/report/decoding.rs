@@ -7,7 +7,7 @@ use super::summary::{id_cell, id_heading};
 use super::table::{Cell, Table, printable};
 use super::{Answer, Format, Report, Selection};
 use crate::analysis::{Decoding, Path, PathFiring};
-use crate::expr::Scope;
+use crate::expr::{Leaf, Scope};
 use crate::ir::describe_marking;
 use crate::net::{Net, Start};
 use crate::trace::Trace;
@@ -99,12 +99,13 @@ struct Layout<'a> {
     has_symbols: bool,
 }
 
-/// The selected values after a row.
-struct State {
+/// The state after a row.
+struct State<'s> {
     time: f64,
-    places: Vec<u32>,
-    vars: Vec<f64>,
-    lets: Vec<f64>,
+    marking: &'s [u32],
+    vars: &'s [f64],
+    /// The selected ones.
+    lets: &'s [f64],
 }
 
 impl<'a> Layout<'a> {
@@ -149,9 +150,11 @@ impl<'a> Layout<'a> {
             }
             return Ok(());
         }
-        self.states(trace, path).try_for_each(|state| {
-            let places = state.places.iter().map(|&tokens| Cell::Count(tokens as usize));
-            let values = state.vars.into_iter().chain(state.lets).map(value_cell);
+        self.for_each_state(trace, path, |state| {
+            let places =
+                self.selection.places.iter().map(|&place| Cell::Count(state.marking[place] as usize));
+            let vars = self.selection.vars.iter().map(|&var| &state.vars[var]);
+            let values = vars.chain(state.lets).copied().map(value_cell);
             table
                 .row(leading().chain([Cell::Time(&trace.clock, state.time, 0.0)]).chain(places).chain(values))
         })
@@ -184,32 +187,37 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn states(&self, trace: &Trace, path: &Path) -> impl Iterator<Item = State> {
+    fn for_each_state(
+        &self,
+        trace: &Trace,
+        path: &Path,
+        mut show: impl FnMut(State) -> io::Result<()>,
+    ) -> io::Result<()> {
         let (params, mut marking) = (self.net.param_values(), path.initial.clone());
-        let mut firings = path.firings.iter().zip(path.markings(self.net)).peekable();
-        trace.listed_rows().map(move |(index, row)| {
-            while let Some((_, after)) = firings.next_if(|(firing, _)| firing.row <= index) {
-                marking = after;
+        let mut firings = path.firings.iter().peekable();
+        let shown = || self.selection.lets.iter().map(|&index| &self.net.lets[index].value);
+        let changes_alone =
+            shown().any(|value| value.reads(&|leaf| !matches!(leaf, Leaf::Place(_) | Leaf::Param(_))));
+        let mut lets = Vec::new();
+        trace.listed_rows().try_for_each(|(index, row)| {
+            while let Some(firing) = firings.next_if(|firing| firing.row <= index) {
+                firing.apply(self.net, &mut marking);
+                lets.clear();
             }
-            let scope = Scope {
-                params: &params,
-                marking: &marking,
-                vars: path.course.vars_at(index),
-                inputs: row.inputs,
-                now: row.time,
-                ..Scope::default()
-            };
-            State {
-                time: row.time,
-                places: self.selection.places.iter().map(|&place| marking[place]).collect(),
-                vars: self.selection.vars.iter().map(|&var| scope.vars[var]).collect(),
-                lets: self
-                    .selection
-                    .lets
-                    .iter()
-                    .map(|&index| self.net.lets[index].value.eval(&scope))
-                    .collect(),
+            let (marking, vars) = (&marking[..], path.course.vars_at(index));
+            if changes_alone || lets.is_empty() {
+                let scope = Scope {
+                    params: &params,
+                    marking,
+                    vars,
+                    inputs: row.inputs,
+                    now: row.time,
+                    ..Scope::default()
+                };
+                lets.clear();
+                lets.extend(shown().map(|value| value.eval(&scope)));
             }
+            show(State { time: row.time, marking, vars, lets: &lets })
         })
     }
 
@@ -244,12 +252,14 @@ impl<'a> Layout<'a> {
             return Ok(());
         }
         json.array("rows", |json| {
-            self.states(trace, path).try_for_each(|state| {
+            self.for_each_state(trace, path, |state| {
+                let places = selection.places.iter().map(|&place| state.marking[place]);
+                let vars = selection.vars.iter().map(|&var| state.vars[var]);
                 json.short_item(|json| {
                     json.time(clock, state.time)?;
-                    json.field("places", Map(selection.place_names(net).zip(&state.places)))?;
-                    json.field("vars", Map(selection.var_names(net).zip(&state.vars)))?;
-                    json.field("lets", Map(selection.let_names(net).zip(&state.lets)))
+                    json.field("places", Map(selection.place_names(net).zip(places)))?;
+                    json.field("vars", Map(selection.var_names(net).zip(vars)))?;
+                    json.field("lets", Map(selection.let_names(net).zip(state.lets)))
                 })
             })
         })

@@ -1,6 +1,6 @@
 //! Numbers for people.
 
-use crate::trace::push_decimals;
+use crate::trace::{push_decimals, push_exact};
 
 /// `value` with the digits that `error` supports, and at most six after the point.
 pub fn rounded(value: f64, error: f64) -> String {
@@ -57,7 +57,9 @@ pub fn ln_probability(ln: f64) -> String {
 
 /// Every digit, as briefly as it can be written.
 pub fn exact(value: f64) -> String {
-    if value == 0.0 || (1e-5..1e16).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
+    let mut text = String::new();
+    push_exact(&mut text, value);
+    text
 }
 
 /// `1,500 rows`.

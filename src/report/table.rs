@@ -1,7 +1,7 @@
 //! One table for two readers: aligned and rounded for people, or as CSV with every digit.
 
 use super::{Format, figure};
-use crate::trace::{Clock, push_decimals};
+use crate::trace::{Clock, push_decimals, push_exact};
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -83,8 +83,10 @@ impl<'a> Table<'a> {
     pub fn row<'c>(&mut self, cells: impl IntoIterator<Item = Cell<'c>>) -> io::Result<()> {
         let cells = cells.into_iter().chain(std::iter::repeat(Cell::Empty)).take(self.widths.len());
         if self.is_csv {
-            self.write_held()?;
-            return write_csv(self.out, cells);
+            if self.header.is_some() {
+                self.write_held()?;
+            }
+            return write_csv(self.out, &mut self.text, cells);
         }
         for (cell, (left, right)) in cells.zip(&mut self.widths) {
             let aligned = Aligned::new(&cell, &mut self.text);
@@ -112,7 +114,9 @@ impl<'a> Table<'a> {
 
     fn write_held(&mut self) -> io::Result<()> {
         match self.header.take() {
-            Some(header) if self.is_csv => write_csv(self.out, header.into_iter().map(Cell::text))?,
+            Some(header) if self.is_csv => {
+                write_csv(self.out, &mut self.text, header.into_iter().map(Cell::text))?
+            }
             Some(header) => self.write_header(&header)?,
             None => {}
         }
@@ -187,23 +191,28 @@ fn write_padded<'c>(
     out.write_all(line)
 }
 
-fn write_csv<'c>(out: &mut dyn Write, cells: impl Iterator<Item = Cell<'c>>) -> io::Result<()> {
-    for (index, cell) in cells.enumerate() {
-        let field = match cell {
-            Cell::Text(text) => csv_text(text),
-            Cell::Count(count) => count.to_string().into(),
-            Cell::Figure(value, _) | Cell::Probability(value) if !value.is_nan() => {
-                figure::exact(value).into()
-            }
+fn write_csv<'c>(
+    out: &mut dyn Write,
+    line: &mut String,
+    cells: impl Iterator<Item = Cell<'c>>,
+) -> io::Result<()> {
+    line.clear();
+    for cell in cells {
+        match cell {
+            Cell::Text(text) => line.push_str(&csv_text(text)),
+            Cell::Count(count) => push_exact(line, count as f64),
+            Cell::Figure(value, _) | Cell::Probability(value) if !value.is_nan() => push_exact(line, value),
             Cell::Time(clock, time, _) => match clock.number(time) {
-                Some(number) => figure::exact(number).into(),
-                None => csv_text(clock.show(time).into()),
+                Some(number) => push_exact(line, number),
+                None => line.push_str(&csv_text(clock.show(time).into())),
             },
-            _ => "".into(),
-        };
-        write!(out, "{}{field}", if index == 0 { "" } else { "," })?;
+            _ => {}
+        }
+        line.push(',');
     }
-    writeln!(out)
+    line.pop();
+    line.push('\n');
+    out.write_all(line.as_bytes())
 }
 
 /// Quoted where it must be, and with an apostrophe before what a spreadsheet would run as a formula.

@@ -57,7 +57,7 @@ impl<'a> Clocks<'a> {
         };
         let (params, count) = (net.param_values(), net.transitions.len());
         let constant_delay = |transition: &Transition| match &transition.timing {
-            Timing::Timed { delay, .. } if !delay.reads(&|leaf| !matches!(leaf, Leaf::Param(_))) => {
+            Timing::Timed { delay, .. } if delay.is_fixed() => {
                 delay.delay(&crate::expr::Scope { params: &params, ..Default::default() }).ok()
             }
             _ => None,

@@ -63,6 +63,13 @@ pub struct Sample {
     pub sensors: Vec<f64>,
 }
 
+/// Hears nothing.
+impl Witness for () {
+    fn row(&mut self, _: Row, _: &Scope) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
 impl Witness for Rows {
     fn row(&mut self, row: Row, _: &Scope) -> ControlFlow<()> {
         self.push(row);

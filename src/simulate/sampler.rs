@@ -9,7 +9,6 @@ use crate::law::Random;
 use crate::net::{Drift, Measurement, Name, Net, Start, SymbolId, Timing, TransitionId};
 use crate::trace::{Row, Rows};
 use smallvec::SmallVec;
-use std::ops::ControlFlow;
 
 /// Samples paths of one net. A path depends only on the plan and on the generator that it is given.
 #[derive(Clone, Debug)]
@@ -31,6 +30,7 @@ pub struct Simulator<'a> {
     last_row: Option<f64>,
     /// The line that the last row has in a file with a header.
     line: u32,
+    patience: usize,
 }
 
 const MOST_IMMEDIATES: usize = 2_000_000;
@@ -38,15 +38,6 @@ const MOST_FIRINGS_BETWEEN_ROWS: usize = 20_000_000;
 /// A warm-up lasts this many firings, and this many of the slowest delays while the firings allow.
 const WARM_UP_FIRINGS: std::ops::Range<usize> = 5_000..1_000_000;
 const WARM_UP_DELAYS: f64 = 100.0;
-
-/// Hears nothing.
-struct Nobody;
-
-impl Witness for Nobody {
-    fn row(&mut self, _: Row, _: &Scope) -> ControlFlow<()> {
-        ControlFlow::Continue(())
-    }
-}
 
 impl<'a> Simulator<'a> {
     pub fn new(net: &'a Net) -> Simulator<'a> {
@@ -70,7 +61,13 @@ impl<'a> Simulator<'a> {
             rows_left: 0,
             last_row: None,
             line: 1,
+            patience: usize::MAX,
         }
+    }
+
+    /// One that ends a run after this many timed firings in a row have written nothing.
+    pub(crate) fn with_patience(self, patience: usize) -> Simulator<'a> {
+        Simulator { patience, ..self }
     }
 
     /// One run, kept in memory.
@@ -162,13 +159,13 @@ impl<'a> Simulator<'a> {
     fn warm_up(&mut self, span: Span) -> Result<(), Fault> {
         self.rows_left = usize::MAX;
         let (fresh, accounts) = (self.walk.state().marking.to_vec(), self.walk.state().vars.to_vec());
-        self.settle(false, &mut Nobody)?;
+        self.settle(false, &mut ())?;
         let long_enough = self.stagger() + WARM_UP_DELAYS * self.clocks.slowest();
         for events in 0..WARM_UP_FIRINGS.end {
             if events >= WARM_UP_FIRINGS.start && self.walk.now() >= long_enough {
                 break;
             }
-            if !self.step(f64::INFINITY, &mut Nobody)? {
+            if !self.step(f64::INFINITY, &mut ())? {
                 return Err(self.walk.fault(
                     Code::Value,
                     span,
@@ -177,7 +174,7 @@ impl<'a> Simulator<'a> {
             }
         }
         let start = self.walk.now() * (1.0 + self.random.uniform());
-        self.run_until(start, &mut Nobody)?;
+        self.run_until(start, &mut ())?;
         let state = self.walk.state();
         let (mut marking, inputs) = (state.marking.to_vec(), state.inputs.to_vec());
         // What only counts has no long run, and counts from time 0.
@@ -211,7 +208,9 @@ impl<'a> Simulator<'a> {
             } else {
                 0
             };
-            if silent > MOST_FIRINGS_BETWEEN_ROWS && stop.is_infinite() {
+            if silent == self.patience {
+                self.rows_left = 0;
+            } else if silent > MOST_FIRINGS_BETWEEN_ROWS && stop.is_infinite() {
                 let mut fault =
                     self.walk.fault(Code::Limit, Span::default(), format!("{silent} firings wrote no row"));
                 fault.help = Some("give a time to stop at".into());

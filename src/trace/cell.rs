@@ -29,6 +29,10 @@ impl Numbers {
 
     #[inline(never)]
     fn read_any(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
+        if let Some(value) = str::from_utf8(cell).ok().filter(|_| !self.has_comma).and_then(finite) {
+            self.has_point |= cell.contains(&b'.');
+            return Ok(value);
+        }
         let text = ungrouped(cell);
         let value = parse(&text).ok_or_else(|| Fault::new(format!("{} is not a number", quote(cell))))?;
         self.has_point |= text.contains('.');
@@ -68,7 +72,11 @@ pub fn number(cell: &[u8]) -> Option<f64> {
 }
 
 fn parse(text: &str) -> Option<f64> {
-    text.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite())
+    finite(&text.replace(',', "."))
+}
+
+fn finite(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 /// Reads up to 15 digits with at most one point. Both the digits and the power of ten are then exact, so their

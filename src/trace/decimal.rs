@@ -25,12 +25,35 @@ pub fn push_decimals(text: &mut String, value: f64, decimals: usize) {
     text.extend(fraction.iter().rev().map(|&digit| char::from(digit)));
 }
 
+/// Adds every digit, as briefly as it can be written.
+pub fn push_exact(text: &mut String, value: f64) {
+    match value.abs() {
+        size if size == f64::from(size as u32) => push_decimals(text, value, 0),
+        ..1e16 => {
+            let mut buffer = zmij::Buffer::new();
+            let digits = buffer.format_finite(value);
+            text.push_str(digits.strip_suffix(".0").unwrap_or(digits));
+        }
+        _ => text.push_str(&format!("{value:e}")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use proptest::prelude::*;
 
     proptest! {
+        #[test]
+        fn exact_numbers_are_read_back(digits: i64, power in -40..20, any: f64) {
+            for value in [digits as f64 * 10_f64.powi(power), (digits >> 30) as f64, any] {
+                let mut text = String::new();
+                push_exact(&mut text, value);
+                prop_assert_eq!(text.parse(), Ok(value));
+                prop_assert_eq!(text.contains('e'), value != 0.0 && !(1e-5..1e16).contains(&value.abs()));
+            }
+        }
+
         #[test]
         fn it_agrees_with_the_standard_library(digits: i32, power in -12..12, decimals in 0_usize..18, any: f64) {
             for value in [f64::from(digits) * 10_f64.powi(power), f64::from(digits) / 8.0, any] {

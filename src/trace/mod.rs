@@ -25,7 +25,7 @@ mod writer;
 
 pub use cell::fold;
 pub use clock::Clock;
-pub use decimal::push_decimals;
+pub use decimal::{push_decimals, push_exact};
 pub use error::{Error, Location, Note};
 use jiff::tz::TimeZone;
 pub use reader::{Chunk, Log, Source, Stream, read, read_alike};

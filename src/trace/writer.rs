@@ -2,7 +2,7 @@
 
 use super::stroke::{Pen, raw_net};
 use super::wanted::{self, Role, Wanted};
-use super::{Clock, Row};
+use super::{Clock, Row, push_exact};
 use crate::net::{CellKind, InputSource, Net, SymbolId, TimeForm};
 use std::io::{self, Write};
 
@@ -11,6 +11,8 @@ pub struct Writer<'a, W: Write> {
     net: &'a Net,
     columns: Vec<Wanted>,
     table: csv::Writer<W>,
+    /// The text of the cell at hand.
+    cell: String,
     trace: usize,
     /// The time of the trace's last row.
     previous: f64,
@@ -29,7 +31,16 @@ impl<'a, W: Write> Writer<'a, W> {
         columns.retain(|column| seen.insert(column.header.clone()));
         let mut table = csv::Writer::from_writer(out);
         table.write_record(columns.iter().map(|column| &column.header)).map_err(io_error)?;
-        Ok(Writer { net, columns, table, trace: 0, previous: 0.0, pen: None, calendar: None })
+        Ok(Writer {
+            net,
+            columns,
+            table,
+            cell: String::new(),
+            trace: 0,
+            previous: 0.0,
+            pen: None,
+            calendar: None,
+        })
     }
 
     /// Writes times as this clock's log does, if that has dates, so that `hour` and `weekday` read the same.
@@ -51,35 +62,40 @@ impl<'a, W: Write> Writer<'a, W> {
     }
 
     fn write_row(&mut self, row: Row) -> io::Result<()> {
-        let cells: Vec<String> = self.columns.iter().map(|column| self.cell(column.role, row)).collect();
-        self.previous = row.time;
-        self.table.write_record(cells).map_err(io_error)
+        let mut cell = std::mem::take(&mut self.cell);
+        for column in &self.columns {
+            self.push_cell(&mut cell, column.role, row);
+            self.table.write_field(&cell).map_err(io_error)?;
+            cell.clear();
+        }
+        (self.cell, self.previous) = (cell, row.time);
+        self.table.write_record(None::<&[u8]>).map_err(io_error)
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         self.table.flush()
     }
 
-    fn cell(&self, role: Role, row: Row) -> String {
+    fn push_cell(&self, text: &mut String, role: Role, row: Row) {
         match role {
-            Role::By | Role::Label => self.trace.to_string(),
+            Role::By | Role::Label => push_exact(text, self.trace as f64),
             Role::Time => match &self.calendar {
-                Some(clock) => clock.show(row.time),
-                None => self.time(row.time).to_string(),
+                Some(clock) => text.push_str(&clock.show(row.time)),
+                None => push_exact(text, self.time(row.time)),
             },
-            Role::Symbol => row.symbol.map(|symbol| self.spelling(symbol)).unwrap_or_default(),
+            Role::Symbol => text.extend(row.symbol.map(|symbol| self.spelling(symbol))),
             Role::Cell(index) => match (&self.pen, index.checked_sub(self.net.columns.len())) {
-                (Some(pen), _) => self.value(pen.at[index], CellKind::Real),
-                (None, None) => self.value(row.measurements[index], self.net.columns[index].kind),
+                (Some(pen), _) => self.push_value(text, pen.at[index], CellKind::Real),
+                (None, None) => self.push_value(text, row.measurements[index], self.net.columns[index].kind),
                 (None, Some(input)) => match self.net.inputs[input].source {
-                    InputSource::Column(kind) => self.value(row.inputs[input], kind),
-                    InputSource::Hour | InputSource::Weekday => String::new(),
+                    InputSource::Column(kind) => self.push_value(text, row.inputs[input], kind),
+                    InputSource::Hour | InputSource::Weekday => {}
                 },
             },
             Role::Condition(index) => {
                 let condition = &self.net.layout.conditions[index];
                 let unequal = if condition.text.is_empty() { "-" } else { "" };
-                if condition.equal { condition.text.clone() } else { unequal.to_string() }
+                text.push_str(if condition.equal { &condition.text } else { unequal });
             }
         }
     }
@@ -96,23 +112,18 @@ impl<'a, W: Write> Writer<'a, W> {
         }
     }
 
-    fn value(&self, value: f64, kind: CellKind) -> String {
+    fn push_value(&self, text: &mut String, value: f64, kind: CellKind) {
         match kind {
-            _ if value.is_nan() => String::new(),
-            CellKind::Symbol => self.spelling(value as SymbolId),
-            CellKind::Bool => (value != 0.0).to_string(),
-            CellKind::Real | CellKind::Int => value.to_string(),
+            _ if value.is_nan() => {}
+            CellKind::Symbol => text.push_str(self.spelling(value as SymbolId)),
+            CellKind::Bool => text.push_str(if value == 0.0 { "false" } else { "true" }),
+            CellKind::Real | CellKind::Int => push_exact(text, value),
         }
     }
 
-    fn spelling(&self, symbol: SymbolId) -> String {
+    fn spelling(&self, symbol: SymbolId) -> &str {
         let symbol = &self.net.symbols[symbol];
-        symbol
-            .spelling
-            .as_ref()
-            .filter(|spelling| !spelling.contains('*'))
-            .unwrap_or(&symbol.name.text)
-            .clone()
+        symbol.spelling.as_ref().filter(|spelling| !spelling.contains('*')).unwrap_or(&symbol.name.text)
     }
 }
 

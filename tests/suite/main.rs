@@ -21,6 +21,7 @@ mod language;
 mod library;
 mod lsp;
 mod manual;
+mod markov;
 mod mistakes;
 mod models;
 mod oracle;

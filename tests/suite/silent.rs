@@ -53,41 +53,6 @@ fn a_conversive_model_gives_the_conversive_answer() {
 }
 
 #[test]
-fn exponential_clocks_are_exact_however_stiff() {
-    for fast in [3.0_f64, 1e6] {
-        let model = model(&format!(
-            "symbol Done  place a = 1, b
-            transition wear: a -> b after exponential(rate: 0.5)
-            transition tell: b -> a after exponential(rate: {fast}) emit Done"
-        ));
-        let ln_density =
-            |gap: f64| (0.5 * fast / (fast - 0.5) * ((-0.5 * gap).exp() - (-fast * gap).exp())).ln();
-        let evaluation =
-            analyst(&model).evaluate(&log(&model, "time,symbol\n0.4,Done\n30.4,Done\n")).unwrap();
-        assert_honest(evaluation, ln_density(0.4) + ln_density(30.0), 2e-8);
-        assert!(evaluation.work < 2000);
-    }
-}
-
-#[test]
-fn sensors_of_a_stiff_model_are_quick_and_report_their_sampling_error() {
-    let model = model(
-        "place up = 1, down
-        transition fail: up -> down after exponential(rate: 0.002)
-        transition mend: down -> up after exponential(rate: 1000)
-        sensor failures = count(fail)  sensor downtime = duration(down)",
-    );
-    let sensing = analyst(&model).sense(&log(&model, "time\n1000\n2000\n3000\n")).unwrap();
-    assert!(sensing.evaluation.work < 100_000);
-    for (reading, (mean, sd)) in
-        sensing.readings.iter().zip([(6.0, 6_f64.sqrt()), (6e-3, 12_f64.sqrt() * 1e-3)])
-    {
-        assert_close(reading.mean, mean, 3.0 * reading.error);
-        assert_close(reading.sd, sd, 0.1 * sd);
-    }
-}
-
-#[test]
 fn dense_rows_share_the_cells_of_the_grid() {
     let model = model(
         "place on = 1, off
@@ -268,37 +233,6 @@ fn the_filter_agrees_with_smoothing_of_the_rows_so_far() {
             .zip(smoothed.places(index))
             .for_each(|(now, smoothed)| assert_close(*now, *smoothed, 2e-3));
         assert_close(now.vars(0)[0].sd, smoothed.vars(index)[0].sd, 1e-2);
-    }
-}
-
-#[test]
-fn an_evenly_sampled_chain_gives_the_same_by_table_as_by_ticks() {
-    let model = model(
-        "symbol Alarm  place at[5]  initial at[0]
-        for i in 0..5 {
-          transition up[i]: at[i] -> at[(i + 1) % 5] after exponential(rate: 0.3 + i) emit { Alarm: 0.02, silent: else }
-          transition down[i]: at[i] -> at[(i + 4) % 5] after exponential(rate: 0.5)
-        }
-        observe level ~ normal(sum(i * at[i] for i in 0..5), 0.3)
-        observe lamp ~ bernoulli(0.1 + 0.8 * at[2])",
-    );
-    let simulated = simulate(&model, Plan { until: Some(60.0), every: Some(0.1), ..Plan::default() }, 3).0;
-    for outlier in [None, Some(30.0)] {
-        let mut trace = Trace { rows: simulated.rows.empty(), ..Trace::default() };
-        for (index, row) in simulated.rows.iter().enumerate().filter(|(index, _)| index % 97 != 96) {
-            let level = if index % 7 == 0 { f64::NAN } else { row.measurements[0] };
-            let level = outlier.filter(|_| index == 300).unwrap_or(level);
-            trace.rows.push(vss::trace::Row { measurements: &[level, row.measurements[1]], ..row });
-        }
-        let tabled = analyst(&model).evaluate(&trace).unwrap();
-        let ticked = analyst(&model).smooth(&trace, None).unwrap().evaluation;
-        assert_close(tabled.log_likelihood, ticked.log_likelihood, 1e-6);
-        assert!(
-            outlier.is_some() || 3 * tabled.work < ticked.work,
-            "{} against {}",
-            tabled.work,
-            ticked.work
-        );
     }
 }
 

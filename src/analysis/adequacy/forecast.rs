@@ -2,7 +2,7 @@
 
 use crate::analysis::posterior::Posterior;
 use crate::analysis::{Analyst, Failure};
-use crate::engine::{Care, Engine, Firings, Lattice, Method, Mode};
+use crate::engine::{Engine, Lattice, Method, Mode};
 use crate::expr::{Leaf, Scope};
 use crate::ir::Catalog;
 use crate::law::Random;
@@ -46,10 +46,7 @@ impl Analyst<'_> {
         sampling: &Sampling,
         stream: u64,
     ) -> Result<Forecasts, Failure> {
-        let (net, mut job) = (self.model.net(), self.job(&trace.rows, trace.opening, usize::MAX));
-        if net.transitions.iter().any(|transition| !transition.measurements.is_empty()) {
-            job.launch.firings = Firings::Sampled;
-        }
+        let (net, job) = (self.model.net(), self.job(&trace.rows, trace.opening, usize::MAX));
         let mut engine = self.borrow_engine(false)?;
         let finenesses = job.first_finenesses();
         let fineness = finenesses[if job.method == Method::Hybrid { 0 } else { finenesses.len() / 2 }];
@@ -95,8 +92,6 @@ struct Prober<'a> {
     forecasts: Forecasts,
 }
 
-const MODE: Mode = Mode { care: Care::USUAL, blind: false };
-
 impl Prober<'_> {
     fn event(&mut self, engine: &mut dyn Engine, row: Row) {
         if self.emitted.is_empty() {
@@ -105,7 +100,7 @@ impl Prober<'_> {
         let unrounded = self.unrounded(row.time);
         let quiet = Row { symbol: None, measurements: &self.blank, inputs: self.inputs, ..row };
         let ln_weight = |engine: &mut dyn Engine, row| {
-            engine.step(row, MODE, None).map_or(f64::NEG_INFINITY, |step| step.ln_weight)
+            engine.step(row, Mode::default(), None).map_or(f64::NEG_INFINITY, |step| step.ln_weight)
         };
         let came = row.symbol.filter(|symbol| self.emitted.contains(symbol));
         let ln_unrounded = unrounded.filter(|_| came.is_some()).map(|time| {
@@ -138,7 +133,8 @@ impl Prober<'_> {
     /// Each cell is forecast from the row's event, but not from its other cells.
     fn cells(&mut self, engine: &mut dyn Engine, row: Row) {
         let mut lattice = Lattice::default();
-        if engine.step(Row { measurements: &self.blank, ..row }, MODE, Some(&mut lattice)).is_err() {
+        if engine.step(Row { measurements: &self.blank, ..row }, Mode::default(), Some(&mut lattice)).is_err()
+        {
             return;
         }
         let params = self.net.param_values();

@@ -3,15 +3,12 @@
 mod omission;
 
 use super::{Analyst, Failure, Reading, Settings};
-use crate::expr::Scope;
 use crate::ir::{Fault, Model};
 use crate::law::Random;
 use crate::net::{Measure, Net};
-use crate::simulate::{Plan, Sample, Simulator, Witness};
-use crate::trace::Row;
+use crate::simulate::{Plan, Sample, Simulator};
 pub use omission::Omission;
 use rayon::prelude::*;
-use std::ops::ControlFlow;
 
 /// Simulating is cheap, so the spread without a log comes from this many times as many runs.
 const PRIOR_RUNS_PER_RUN: usize = 50;
@@ -57,9 +54,8 @@ pub fn assess(
     let settings = Settings { tolerance: settings.tolerance.or(Some(TOLERANCE)), ..settings.clone() };
     let random = |run: usize| Random::new(seed, run as u64);
     let samples = simulate(net, runs, |simulator, run| simulator.sample(plan, random(run)))?;
-    let truths = simulate(net, runs * PRIOR_RUNS_PER_RUN, |simulator, run| {
-        simulator.run(plan, random(run), &mut Nobody)
-    })?;
+    let truths =
+        simulate(net, runs * PRIOR_RUNS_PER_RUN, |simulator, run| simulator.run(plan, random(run), &mut ()))?;
     let prior = |sensor: usize| prior_error(truths.iter().map(|truth| truth[sensor]), is_which(net, sensor));
     let variant =
         |omission| Variant { omission, accuracies: reconstruct(net, omission, &samples, &settings) };
@@ -154,12 +150,4 @@ fn mean_and_sd(values: &[f64]) -> (f64, f64) {
 
 fn is_which(net: &Net, sensor: usize) -> bool {
     matches!(net.sensors[sensor].measures[..], [Measure::Which(_)])
-}
-
-struct Nobody;
-
-impl Witness for Nobody {
-    fn row(&mut self, _: Row, _: &Scope) -> ControlFlow<()> {
-        ControlFlow::Continue(())
-    }
 }

@@ -4,6 +4,7 @@
 //! step and the time unit. A [`search`] proposes sequences. If they have silent firings, a second walk
 //! ([`timing`]) weighs each exactly and finds when its firings happened.
 
+mod chain;
 mod course;
 mod parts;
 mod search;
@@ -14,15 +15,19 @@ mod viterbi;
 use super::analyst::{Job, mean_gap};
 use super::refine::Draft;
 use super::{Analyst, Evaluation, Failure, Settings};
-use crate::engine::{Care, Engine, Firings, Method, base_step};
+use crate::engine::{Care, Engine, Firings, Forward, Method, base_step};
 use crate::ir::Firing;
 use crate::net::{Net, SymbolId, TransitionId};
 use crate::trace::Trace;
+pub use chain::Gaps;
 pub use course::Course;
 use search::Search;
 use smallvec::SmallVec;
 use timing::Timing;
 use viterbi::Viterbi;
+
+/// A search that sums is approximate, so it proposes a few more sequences than are wanted.
+const RESERVE: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Decoding {
@@ -63,6 +68,7 @@ pub struct PathFiring {
 }
 
 /// What a search finds.
+#[derive(Clone)]
 struct Sequence {
     ln_probability: f64,
     initial: Vec<u32>,
@@ -75,6 +81,7 @@ struct Sequence {
 }
 
 /// One of a sequence's moves, with its time.
+#[derive(Clone)]
 struct Step {
     moved: u32,
     row: u32,
@@ -88,12 +95,19 @@ impl Sequence {
     }
 }
 
+impl PathFiring {
+    /// Moves the tokens.
+    pub fn apply(&self, net: &Net, marking: &mut [u32]) {
+        Firing { transition: self.transition, outcome: self.outcome, symbol: self.symbol }
+            .apply(net, marking);
+    }
+}
+
 impl Path {
     /// The marking after each firing.
     pub fn markings(&self, net: &Net) -> impl Iterator<Item = Vec<u32>> {
         self.firings.iter().scan(self.initial.clone(), |marking, fired| {
-            Firing { transition: fired.transition, outcome: fired.outcome, symbol: fired.symbol }
-                .apply(net, marking);
+            fired.apply(net, marking);
             Some(marking.clone())
         })
     }
@@ -129,7 +143,7 @@ impl Analyst<'_> {
         /// Runners-up that are this much less likely than the best may have been pruned.
         const SAFE_NATS: f64 = 18.0;
         loop {
-            let attempt = |engine: &mut dyn Engine, fineness| search(&job, engine, fineness, top);
+            let attempt = |engine: &mut dyn Engine, fineness| draft(&job, engine, fineness, top);
             let mut estimate = self.refine(&job, &attempt, |_| true)?;
             let (is_thinned, sequences) =
                 (estimate.finest().is_thinned(), estimate.drafts.swap_remove(0).rest);
@@ -154,28 +168,38 @@ impl Analyst<'_> {
         job: Job,
         top: usize,
     ) -> Result<(Evaluation, Vec<Sequence>, bool), Failure> {
-        /// The search is approximate, so it proposes a few more than are wanted.
-        const RESERVE: usize = 2;
+        if job.method == Method::Markov
+            && let Some((evaluation, sequences)) = self.decode_chain(&job, top)?
+        {
+            let proven = is_proven(&sequences);
+            return Ok((evaluation, sequences, proven));
+        }
         let estimate = self.estimate(trace, false)?;
         let (finest, coarser) = (estimate.finest(), estimate.drafts.iter().rev().nth(1));
-        let mut engine = self.borrow_engine(false)?;
-        let searched = coarser.unwrap_or(finest).fineness;
-        let mut sequences = search(&job, &mut *engine, searched, top + RESERVE)?.rest;
-        if let Some(coarser) = coarser.filter(|coarser| finest.remainder(coarser) > 0.0) {
-            weigh(&job, &mut *engine, coarser.fineness, &mut sequences)?;
-        }
-        let coarse: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability).collect();
-        weigh(&job, &mut *engine, finest.fineness, &mut sequences)?;
-        self.return_engine(engine, false);
-        for (sequence, coarse) in sequences.iter_mut().zip(coarse) {
+        let extrapolates = coarser.is_some_and(|coarser| finest.remainder(coarser) > 0.0);
+        let (mut rough, mut fine) = (self.borrow_engine(false)?, self.borrow_engine(false)?);
+        let proposed = || {
+            let forward = job.replayable(&mut *rough, coarser.unwrap_or(finest).fineness)?;
+            search(&job, &mut *rough, &forward, top + RESERVE).map(|sequences| (forward, sequences))
+        };
+        let (proposed, forward) = rayon::join(proposed, || job.replayable(&mut *fine, finest.fineness));
+        let ((rough_forward, mut sequences), forward) = (proposed?, forward?);
+        let mut copies = if extrapolates { sequences.clone() } else { Vec::new() };
+        let (weighed, roughly) = rayon::join(
+            || weigh(&job, &mut *fine, &forward, &mut sequences),
+            || if extrapolates { weigh(&job, &mut *rough, &rough_forward, &mut copies) } else { Ok(()) },
+        );
+        weighed.and(roughly)?;
+        self.return_engine(rough, false);
+        self.return_engine(fine, false);
+        for (sequence, coarse) in sequences.iter_mut().zip(copies.iter().map(|copy| copy.ln_probability)) {
             let change =
                 coarser.map_or(0.0, |coarser| finest.remainder(coarser) * (sequence.ln_probability - coarse));
             sequence.ln_probability =
                 (sequence.ln_probability + if change.is_finite() { change } else { 0.0 }).min(0.0);
         }
         sequences.sort_by(|a, b| b.ln_probability.total_cmp(&a.ln_probability));
-        let chances: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability.exp()).collect();
-        let proven = chances.first().is_some_and(|&best| best > 1.0 - chances.iter().sum::<f64>());
+        let proven = is_proven(&sequences);
         sequences.truncate(top);
         if job.method == Method::Markov {
             self.time_on_a_grid(trace, &job, &mut sequences)?;
@@ -191,7 +215,9 @@ impl Analyst<'_> {
         let mut gridded = Analyst::new(self.model, &Settings { step: Some(step), ..self.settings.clone() });
         let job = gridded.job(&trace.rows, trace.opening, usize::MAX);
         let exact: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability).collect();
-        weigh(&job, &mut *gridded.borrow_engine(false)?, 1, sequences)?;
+        let mut engine = gridded.borrow_engine(false)?;
+        let forward = job.replayable(&mut *engine, 1)?;
+        weigh(&job, &mut *engine, &forward, sequences)?;
         sequences.iter_mut().zip(exact).for_each(|(sequence, exact)| sequence.ln_probability = exact);
         Ok(())
     }
@@ -225,44 +251,58 @@ impl Analyst<'_> {
     }
 }
 
-fn search(
+/// Whether the first outweighs all that are not listed.
+fn is_proven(sequences: &[Sequence]) -> bool {
+    let chances = sequences.iter().map(|sequence| sequence.ln_probability.exp());
+    chances.clone().next().is_some_and(|best| best > 1.0 - chances.sum::<f64>())
+}
+
+/// A forward pass and a search on one grid.
+fn draft(
     job: &Job,
     engine: &mut dyn Engine,
     fineness: u32,
     top: usize,
 ) -> Result<Draft<Vec<Sequence>>, Failure> {
     let forward = job.replayable(engine, fineness)?;
+    Ok(Draft::new(&forward, Vec::new(), search(job, engine, &forward, top)?))
+}
+
+fn search(
+    job: &Job,
+    engine: &mut dyn Engine,
+    forward: &Forward,
+    top: usize,
+) -> Result<Vec<Sequence>, Failure> {
     let sums = match job.method {
         Method::Conversive => job.launch.steady.is_some(),
         method => method != Method::Factorial,
     };
-    let found = if top <= 1 && !sums {
+    Ok(if top <= 1 && !sums {
         let mut viterbi = Viterbi::default();
-        job.walk_back(engine, &forward, 0, |view| {
+        job.walk_back(engine, forward, 0, |view| {
             viterbi.visit(view);
             Ok(())
         })?;
         viterbi.found.into_iter().collect()
     } else {
         let mut search = Search::new(top, sums);
-        job.walk_back(engine, &forward, 0, |view| {
+        job.walk_back(engine, forward, 0, |view| {
             search.visit(view);
             Ok(())
         })?;
         search.found
-    };
-    Ok(Draft::new(&forward, Vec::new(), found))
+    })
 }
 
 fn weigh(
     job: &Job,
     engine: &mut dyn Engine,
-    fineness: u32,
+    forward: &Forward,
     sequences: &mut [Sequence],
 ) -> Result<(), Failure> {
-    let forward = job.replayable(engine, fineness)?;
     let mut timings: Vec<Timing> = sequences.iter_mut().map(Timing::new).collect();
-    job.walk_back(engine, &forward, 0, |view| {
+    job.walk_back(engine, forward, 0, |view| {
         timings.iter_mut().for_each(|timing| timing.visit(view));
         Ok(())
     })

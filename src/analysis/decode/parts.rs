@@ -26,7 +26,7 @@ impl Analyst<'_> {
             whole = Some(estimate.evaluation);
         }
         let mut estimate =
-            self.refine(&job, &|engine, fineness| super::search(&job, engine, fineness, top), |_| true)?;
+            self.refine(&job, &|engine, fineness| super::draft(&job, engine, fineness, top), |_| true)?;
         let evaluation = whole.unwrap_or(estimate.evaluation);
         let shift = estimate.finest().log_likelihood() - evaluation.log_likelihood;
         let mut sequences = estimate.drafts.pop().map(|finest| finest.rest).unwrap_or_default();

@@ -25,8 +25,16 @@ pub struct Timing<'s> {
     vertices: usize,
     /// For each vertex at a row that is not settled yet, latest first: its id, its waypoint and its vars.
     stations: VecDeque<(usize, usize, Vec<f64>)>,
-    /// For the steps that are not settled yet: the middle, width and probability of each cell.
-    cells: BTreeMap<u32, Vec<(f64, f64, f64)>>,
+    /// For the steps that are not settled yet.
+    cells: BTreeMap<u32, Vec<Cell>>,
+}
+
+/// Where a firing may lie, anywhere alike.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub middle: f64,
+    pub width: f64,
+    pub chance: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -138,9 +146,9 @@ impl<'s> Timing<'s> {
             chances[flow.later - first] += chance;
             if flow.is_move && index < count && chance > 0.0 {
                 let cells = self.cells.entry(flow.step).or_default();
-                match cells.last_mut().filter(|cell| cell.0 == flow.time) {
-                    Some(cell) => cell.2 += chance,
-                    None => cells.push((flow.time, flow.spread, chance)),
+                match cells.last_mut().filter(|cell| cell.middle == flow.time) {
+                    Some(cell) => cell.chance += chance,
+                    None => cells.push(Cell { middle: flow.time, width: flow.spread, chance }),
                 }
             }
         }
@@ -172,22 +180,22 @@ impl<'s> Timing<'s> {
 }
 
 /// The mean, and the central interval unless the time is certain.
-fn summarise(mut cells: Vec<(f64, f64, f64)>) -> (f64, Option<(f64, f64)>) {
-    if cells.iter().all(|cell| (cell.0, cell.1) == (cells[0].0, 0.0)) {
-        return (cells[0].0, None);
+pub fn summarise(mut cells: Vec<Cell>) -> (f64, Option<(f64, f64)>) {
+    if cells.iter().all(|cell| (cell.middle, cell.width) == (cells[0].middle, 0.0)) {
+        return (cells[0].middle, None);
     }
-    cells.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let total: f64 = cells.iter().map(|cell| cell.2).sum();
+    cells.sort_by(|a, b| a.middle.total_cmp(&b.middle));
+    let total: f64 = cells.iter().map(|cell| cell.chance).sum();
     let quantile = |level: f64| {
         let mut left = level * total;
-        let found = cells.iter().find_map(|&(middle, width, chance)| {
+        let found = cells.iter().find_map(|&Cell { middle, width, chance }| {
             left -= chance;
             (left <= 0.0).then_some(middle + width * (0.5 + left / chance))
         });
-        found.unwrap_or(cells[cells.len() - 1].0)
+        found.unwrap_or(cells[cells.len() - 1].middle)
     };
     (
-        cells.iter().map(|cell| cell.0 * cell.2).sum::<f64>() / total,
+        cells.iter().map(|cell| cell.middle * cell.chance).sum::<f64>() / total,
         Some((quantile(TAIL), quantile(1.0 - TAIL))),
     )
 }

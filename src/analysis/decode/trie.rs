@@ -28,6 +28,12 @@ pub struct Ending {
 }
 
 impl Ending {
+    /// One whose time is found later.
+    #[inline]
+    pub fn of(moved: MoveId) -> Ending {
+        Ending { rest: EMPTY, moved, time: 0.0, spread: 0.0, row: 0 }
+    }
+
     #[inline]
     pub fn before(self, rest: u32) -> Ending {
         Ending { rest, ..self }
@@ -72,10 +78,14 @@ impl Trie {
         }
     }
 
+    /// First first.
+    pub fn moves(&self, ending: u32) -> impl Iterator<Item = MoveId> {
+        self.unrolled(ending).map(|ending| ending.moved)
+    }
+
     /// The path that begins at a node of the first lattice, and has this ending.
     pub(super) fn sequence(&self, view: &View, node: usize, ending: u32, ln_probability: f64) -> Sequence {
         let (mut moves, mut positions) = (Vec::new(), HashMap::default());
-        let get = |id: u32| self.endings.get(id as usize);
         let step = |ending: &Ending| {
             let moved = *positions.entry(ending.moved).or_insert_with(|| {
                 moves.push(view.catalog.get(ending.moved).firings.clone());
@@ -87,10 +97,15 @@ impl Trie {
             let interval = reach.map(|reach| (ending.time - reach, ending.time + reach));
             Step { moved, time: ending.time, interval, row: ending.row }
         };
-        let mut steps: Vec<Step> = std::iter::successors(get(ending), |it| get(it.rest)).map(step).collect();
+        let mut steps: Vec<Step> = self.unrolled(ending).map(step).collect();
         steps.reverse();
         let initial = view.catalog.marking(view.state(node)).to_vec();
         Sequence { ln_probability, initial, moves, steps, waypoints: Vec::new() }
+    }
+
+    fn unrolled(&self, ending: u32) -> impl Iterator<Item = &Ending> {
+        let get = |id: u32| self.endings.get(id as usize);
+        std::iter::successors(get(ending), move |it| get(it.rest))
     }
 
     fn collect_from(&mut self, old: usize, held: Vec<&mut u32>) {

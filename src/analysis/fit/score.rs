@@ -11,15 +11,15 @@ use super::terms::{Gauges, Nudged, Nudges, Slopes, Terms};
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{Engine, Forward, Lattice};
+use crate::engine::{Engine, Forward, Lattice, Link, Summaries, Totals};
 use crate::expr::Scope;
-use crate::ir::{Model, MoveId};
+use crate::ir::{Catalog, Model, MoveId, StateId};
 use crate::net::{Start, Timing};
 use crate::trace::{Opening, Row};
 use foldhash::HashMap;
 
 /// Takes a row, and what it adds to the slope along each axis: a factor times each of some numbers.
-pub type Sink<'s> = dyn FnMut(usize, f64, &[f64]) + 's;
+pub type Sink<'s> = dyn FnMut(usize, f64, &[f64]) + Send + 's;
 
 /// It remembers terms by the numbers of one engine's catalog, so it must stay with that engine.
 pub struct Scorer<'a> {
@@ -27,6 +27,7 @@ pub struct Scorer<'a> {
     terms: Terms<'a>,
     lifetimes: Lifetimes<'a>,
     known: Known,
+    leaps: Summaries<Totals>,
     /// The expected time in each state, count of each move, and mass of each state at the row.
     dwells: Tally,
     moves: Tally,
@@ -74,6 +75,7 @@ impl<'a> Scorer<'a> {
             terms,
             lifetimes: Lifetimes::new(model, nudges),
             known: Known::default(),
+            leaps: Summaries::default(),
             dwells: Tally::default(),
             moves: Tally::default(),
             arrivals: Tally::default(),
@@ -108,7 +110,7 @@ impl<'a> Scorer<'a> {
         let mut cells = given.measurements.to_vec();
         self.model.net().observations.iter().for_each(|observed| cells[observed.column] = f64::NAN);
         rows.push(Row { measurements: &cells, ..given });
-        let job = Job { rows: &rows, launch: job.launch.clone(), settings: job.settings.clone(), ..*job };
+        let job = Job { rows: &rows, ..job.with_launch(job.launch.clone()) };
         let forward = job.replayable(engine, job.launch.grid.fineness)?;
         self.walk(&job, engine, &forward, start, &mut |row, factor, slopes| sink(row, -factor, slopes))
     }
@@ -162,11 +164,27 @@ impl<'a> Scorer<'a> {
             .for_each(|entry| self.add_move(view, entry, row, is_timed));
         self.moves = moves;
         for (state, dwell) in self.dwells.drain() {
-            let stay =
-                self.known.stays.entry(state).or_insert_with(|| self.terms.stay(view.catalog.marking(state)));
-            add(&mut self.slopes, dwell, stay.iter().copied());
+            add(&mut self.slopes, dwell, self.known.stay(state, &self.terms, view.catalog).iter().copied());
         }
+        self.add_leaps(view);
         self.lifetimes.visit(view, &self.terms, row.inputs, is_timed, &mut self.slopes);
+    }
+
+    fn add_leaps(&mut self, view: &View) {
+        let Scorer { known, terms, leaps, slopes, .. } = self;
+        let mut of_link = |state, link: Link| match link.label.moved() {
+            Some(moved) => {
+                let MoveTerms { rate, chance, .. } = known.of_move(moved, terms, view.catalog);
+                rate.iter().chain(chance).copied().collect()
+            }
+            None => {
+                known.stay(state, terms, view.catalog).iter().map(|it| (it.0, link.dwell * it.1)).collect()
+            }
+        };
+        for (leap, flow) in view.leaps() {
+            let totals = leaps.between(leap, view.ends(&flow), &mut of_link);
+            add(slopes, flow.mass, totals.0.iter().copied().enumerate());
+        }
     }
 
     fn visit_start(&mut self, view: &View) {
@@ -233,19 +251,7 @@ impl<'a> Scorer<'a> {
     }
 
     fn add_move(&mut self, view: &View, (id, count): (MoveId, f64), row: Row, is_timed: bool) {
-        let terms = self.known.moves.entry(id).or_insert_with(|| {
-            let (net, moved) = (self.terms.net(), view.catalog.get(id));
-            let from = view.catalog.marking(moved.from);
-            let columns = moved.emitter(net, from).map(|(emitter, before)| {
-                self.terms.gauges(&net.transitions[emitter].measurements, &self.terms.scope(&before))
-            });
-            let rate = moved.firings.first().map(|first| self.terms.ln_rate(first.transition, from));
-            MoveTerms {
-                rate: rate.unwrap_or_default(),
-                chance: self.terms.ln_chance(from, &moved.firings),
-                columns,
-            }
-        });
+        let terms = self.known.of_move(id, &mut self.terms, view.catalog);
         add(
             &mut self.slopes,
             count,
@@ -266,6 +272,28 @@ impl<'a> Scorer<'a> {
             observations.clear();
             *initial = None;
         }
+    }
+}
+
+impl Known {
+    fn stay(&mut self, state: StateId, terms: &Terms, catalog: &Catalog) -> &Slopes {
+        self.stays.entry(state).or_insert_with(|| terms.stay(catalog.marking(state)))
+    }
+
+    fn of_move(&mut self, id: MoveId, terms: &mut Terms, catalog: &Catalog) -> &MoveTerms {
+        self.moves.entry(id).or_insert_with(|| {
+            let (net, moved) = (terms.net(), catalog.get(id));
+            let from = catalog.marking(moved.from);
+            let columns = moved.emitter(net, from).map(|(emitter, before)| {
+                terms.gauges(&net.transitions[emitter].measurements, &terms.scope(&before))
+            });
+            let rate = moved.firings.first().map(|first| terms.ln_rate(first.transition, from));
+            MoveTerms {
+                rate: rate.unwrap_or_default(),
+                chance: terms.ln_chance(from, &moved.firings),
+                columns,
+            }
+        })
     }
 }
 

@@ -223,12 +223,12 @@ impl<'a> Surface<'a> {
         origins: &Origins,
         table: &mut Table,
     ) -> Result<(), Failure> {
-        job.launch.firings = if scorer.is_some() { Firings::All } else { Firings::Unneeded };
+        job.launch.firings =
+            if scorer.is_some() { Firings::Summed { width: table.width } } else { Firings::Unneeded };
         job.launch.clocks_for =
             scorer.as_ref().filter(|scorer| scorer.needs_clocks()).map(|_| job.rows.len());
         let mut forward = job.begin(engine, job.launch.grid.fineness)?;
         forward.shares = Some(Vec::with_capacity(job.rows.len()));
-        let mut budget = u64::MAX;
         if let Some(scorer) = &mut scorer {
             forward.keep_checkpoints(engine);
             // The hybrid engine's lattices are rewritten on the way back.
@@ -236,17 +236,8 @@ impl<'a> Surface<'a> {
                 forward.lattices = std::mem::take(&mut scorer.spare_lattices);
                 forward.lattices.resize_with(forward.lattices.len().max(job.rows.len()), Default::default);
             }
-            // A pass that shows each firing cannot leap over stiff rates, so differences may cost less.
-            if job.method == Method::Markov {
-                budget = (4 * table.width as u64 * pass.work).max(5000 * job.rows.len() as u64);
-            }
         }
-        for row in job.rows.iter() {
-            forward.push(engine, row, None)?;
-            if budget < u64::MAX && forward.score().work > budget {
-                return Err(Fault::new(Code::Limit, "there are too many firings to follow").into());
-            }
-        }
+        job.finish(engine, &mut forward)?;
         let start_of = |row: usize| (pass.offset + row) / self.part_rows % self.parts * table.width;
         for (row, share) in forward.shares.iter().flatten().enumerate() {
             table.cells[start_of(row)] += pass.weight * share;

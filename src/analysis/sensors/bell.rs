@@ -1,14 +1,11 @@
 //! A distribution that is so nearly normal that four cumulants give its shape.
 //!
-//! That is the usual fate of a sum over a long log, for which both counting and sampling are slow.
+//! That is the usual fate of a sum over many rows, for which both counting and sampling are slow.
 
 use super::counts::Histogram;
 use super::sums::Cumulants;
 use crate::law::{normal_density, normal_quantile};
 
-/// Within these, the terms that the expansions leave out move a quantile by about a thousandth of the spread.
-const MOST_SKEWNESS: f64 = 0.1;
-const MOST_KURTOSIS: f64 = 0.05;
 /// In standard deviations.
 const REACH: f64 = 7.0;
 
@@ -16,9 +13,20 @@ const REACH: f64 = 7.0;
 pub struct Bell(Cumulants);
 
 impl Bell {
-    pub fn new(cumulants: Cumulants) -> Option<Bell> {
-        (cumulants.skewness.abs() < MOST_SKEWNESS && cumulants.kurtosis.abs() < MOST_KURTOSIS)
-            .then_some(Bell(cumulants))
+    /// For a sum whose every value gets a probability. The terms that the expansions leave out then move a quantile
+    /// by about a thousandth of the spread.
+    pub fn of_count(cumulants: Cumulants) -> Option<Bell> {
+        (cumulants.skewness.abs() < 0.1 && cumulants.kurtosis.abs() < 0.05).then_some(Bell(cumulants))
+    }
+
+    /// For a sum whose interval would otherwise come from this many sampled paths, and be no better.
+    pub fn instead_of(paths: usize, cumulants: Cumulants) -> Option<Bell> {
+        let (most, Cumulants { mean, variance, skewness, kurtosis }) =
+            ((100.0 / paths as f64).cbrt(), cumulants);
+        // Most sums cannot pass zero, which a bell would not know.
+        let is_clear = mean.abs() > 4.0 * variance.sqrt();
+        let is_near = is_clear && skewness.abs() < most && kurtosis.abs() < most;
+        is_near.then_some(Bell(cumulants)).or(Bell::of_count(cumulants))
     }
 
     /// By Cornish and Fisher's expansion.

@@ -3,6 +3,7 @@
 use super::gauge::{Form, Gauge};
 use super::tariff::Tariff;
 use crate::analysis::posterior::View;
+use crate::engine::{Link, Summaries, Summary};
 
 /// Less probability than this is cut off a histogram's ends.
 const NEGLIGIBLE: f64 = 1e-17;
@@ -16,6 +17,10 @@ pub struct Histogram {
     pub weights: Vec<f64>,
 }
 
+/// The distribution of what a leap adds. It has no weights if it would be too wide.
+#[derive(Clone)]
+struct Increase(Histogram);
+
 pub struct Counts<'a> {
     sensor: usize,
     form: &'a Form,
@@ -25,6 +30,9 @@ pub struct Counts<'a> {
     /// For each node, the distribution over the rest of the path, times the node's mass.
     table: Vec<Histogram>,
     spare: Vec<Vec<f64>>,
+    leaps: Summaries<Increase>,
+    /// Whether a leap was too wide to follow.
+    is_lost: bool,
     /// In multiplications.
     budget: usize,
     spent: usize,
@@ -45,6 +53,8 @@ impl<'a> Counts<'a> {
             is_final,
             table: Vec::new(),
             spare: Vec::new(),
+            leaps: Summaries::default(),
+            is_lost: false,
             budget,
             spent: 0,
             visits: 0,
@@ -70,6 +80,15 @@ impl<'a> Counts<'a> {
             if earlier.weights.capacity() == 0 {
                 earlier.weights = self.spare.pop().unwrap_or_default();
             }
+            if let Some(leap) = lattice.leap_of(flow.label) {
+                let gain =
+                    |state, link: Link| Increase::by(tariff.gain(self.sensor, (state, 0.0), link.label));
+                let Increase(increase) = self.leaps.between(leap, view.ends(&flow), gain);
+                earlier.add_sum([increase, later], flow.share);
+                self.spent += later.weights.len() * increase.weights.len();
+                self.is_lost |= increase.weights.is_empty();
+                continue;
+            }
             let winner =
                 flow.label.moved().filter(|_| self.is_which).map(|moved| tariff.for_move(moved)[gauge]);
             match winner.filter(|winner| !winner.is_nan()) {
@@ -90,16 +109,16 @@ impl<'a> Counts<'a> {
 
     /// Histograms only widen, so the rows that are left cost at least as much as those so far.
     pub fn is_affordable(&self, rows_left: usize) -> bool {
-        self.is_final
-            || self.spent < LEAST_BUDGET
-            || self.spent + self.spent / self.visits * rows_left <= self.budget
+        let foreseen = self.spent + self.spent / self.visits * rows_left;
+        self.is_final || !self.is_lost && (self.spent < LEAST_BUDGET || foreseen <= self.budget)
     }
 
     /// Whether the rows so far spread the sum over neighbouring numbers without gaps, as they would not if it
     /// grew in twos. Further rows only blend such spreads.
     pub fn is_smooth(&self) -> bool {
         let mass = |histogram: &&Histogram| histogram.weights.iter().sum::<f64>();
-        self.table.iter().max_by(|a, b| mass(a).total_cmp(&mass(b))).is_some_and(|heaviest| {
+        let heaviest = self.table.iter().max_by(|a, b| mass(a).total_cmp(&mass(b)));
+        heaviest.filter(|_| !self.is_lost).is_some_and(|heaviest| {
             let changes: f64 = heaviest.weights.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum();
             let peak = heaviest.weights.iter().copied().fold(0.0, f64::max);
             // With one peak, the weights rise to it and fall again.
@@ -114,7 +133,39 @@ impl<'a> Counts<'a> {
     }
 }
 
+impl Increase {
+    fn by(gain: f64) -> Increase {
+        Increase(Histogram { least: gain as i64, weights: vec![1.0] })
+    }
+}
+
+impl Default for Increase {
+    fn default() -> Increase {
+        Increase::by(0.0)
+    }
+}
+
+impl Summary for Increase {
+    fn blend(&mut self, [Increase(first), Increase(later)]: [&Increase; 2], share: f64) {
+        const WIDEST: usize = 300;
+        let is_known = [&self.0, first, later].iter().all(|it| (1..=WIDEST).contains(&it.weights.len()));
+        if !is_known {
+            return self.0.weights.clear();
+        }
+        self.0.weights.iter_mut().for_each(|weight| *weight *= 1.0 - share);
+        self.0.add_sum([first, later], share);
+        self.0.trim();
+    }
+}
+
 impl Histogram {
+    /// Adds the distribution of the sum of two independent numbers, times a factor.
+    fn add_sum(&mut self, [first, second]: [&Histogram; 2], factor: f64) {
+        for (value, weight) in (first.least..).zip(&first.weights) {
+            self.add(value + second.least, &second.weights, factor * weight);
+        }
+    }
+
     /// Adds weights that begin at `least`, times a factor.
     pub fn add(&mut self, least: i64, weights: &[f64], factor: f64) {
         if weights.is_empty() {

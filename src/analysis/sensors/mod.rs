@@ -17,7 +17,7 @@ use super::analyst::Job;
 use super::posterior::View;
 use super::refine::{Draft, Estimate};
 use super::{Analyst, Evaluation, Failure};
-use crate::engine::{Engine, Firings, Forward, Method};
+use crate::engine::{Engine, Firings, Forward, Launch, Method};
 use crate::ir::Model;
 use crate::trace::Trace;
 use bell::Bell;
@@ -28,6 +28,13 @@ use paths::Sampler;
 pub use reading::Reading;
 use sums::Sums;
 use tariff::Tariff;
+
+/// Over fewer rows, a sum is seldom a bell.
+const ENOUGH_ROWS: usize = 100;
+/// With fewer sampled paths, a bell is worth a try on any log.
+const ENOUGH_PATHS: usize = 500;
+/// Below this much work, a count's distribution is always affordable.
+const LITTLE_WORK: u64 = 2_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Sensing {
@@ -44,20 +51,24 @@ impl Analyst<'_> {
         }
         let mut job = self.job(&trace.rows, trace.opening, usize::MAX);
         job.launch.firings = Firings::Sampled;
-        let panel = Panel::new(self.model, 0.0, trace.rows.times().last().copied().unwrap_or(0.0))
-            .with_meters(&mut job);
+        let panel = Panel::new(self.model, 0.0, trace.end()).with_meters(&mut job);
         let first =
             if panel.gauges.iter().all(Gauge::is_final) { trace.rows.len().saturating_sub(1) } else { 0 };
+        let summed = panel.summed(&job);
         let attempt = |engine: &mut dyn Engine, fineness| {
-            let forward = job.replayable(engine, fineness)?;
-            let mut read = |mut reader: Reader| {
-                job.walk_back(engine, &forward, first, |view| reader.visit(view)).map(|()| reader.finish())
+            let read = |engine: &mut dyn Engine, forward: &Forward, mut reader: Reader| {
+                job.walk_back(engine, forward, first, |view| reader.visit(view)).map(|()| reader.finish())
             };
-            let hopeful = panel.hopeful_reader(&job, &forward).map(&mut read).transpose()?;
-            let (numbers, findings) = match hopeful.filter(|found| found.1.is_complete()) {
-                Some(found) => found,
-                None => read(panel.reader(&job, &forward))?,
-            };
+            let forward = summed.as_ref().unwrap_or(&job).replayable(engine, fineness)?;
+            let hopeful = summed.is_some() || panel.is_hopeful(&job);
+            let reader =
+                if hopeful { panel.hopeful_reader(&job, &forward) } else { panel.reader(&job, &forward) };
+            let (numbers, mut findings) = read(engine, &forward, reader)?;
+            if hopeful && !findings.is_complete() {
+                let sampled = summed.as_ref().map(|_| job.replayable(engine, fineness)).transpose()?;
+                let forward = sampled.as_ref().unwrap_or(&forward);
+                findings.complete(read(engine, forward, panel.reader(&job, forward))?.1);
+            }
             Ok(Draft::new(&forward, numbers, findings))
         };
         let estimate = self.refine(&job, &attempt, |estimate| panel.is_precise(estimate, job.tolerance()))?;
@@ -90,6 +101,8 @@ struct Tally<'a> {
     counts: Option<Counts<'a>>,
     /// Whether a bell may stand for its distribution.
     is_smooth: bool,
+    /// How many sampled paths a bell has to match, unless it is a count.
+    paths: Option<usize>,
     /// Whether its variance has to come from the sampled paths.
     is_blurred: bool,
     /// Its mean and variance, once a meter has told them.
@@ -122,45 +135,63 @@ impl<'m> Panel<'m> {
         self.unmetered_gauges().any(Gauge::needs_past)
     }
 
-    pub fn reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Reader<'a> {
-        /// Below this much work, a count's distribution is always affordable.
-        const LITTLE_WORK: u64 = 2_000_000;
-        let (work, is_long) = (forward.score().work, forward.score().work > LITTLE_WORK);
-        let budget = if is_long { 3 * work.max(100_000_000) as usize } else { usize::MAX };
-        let samples = self.forms.iter().any(|form| is_long || !form.is_countable);
-        // Only the finest draft's paths are reported, and meters need none for their moments.
-        let is_coarse = Some(&forward.launch().grid.fineness) < job.first_finenesses().last();
-        let is_computed = |(sensor, form): (usize, &Form)| {
-            form.is_countable || form.linear.is_none() || self.meter_of(sensor).is_some()
-        };
-        let samples = samples
-            && !(job.method == Method::Hybrid && is_coarse && self.forms.iter().enumerate().all(is_computed));
-        self.reader_with(job, budget, samples.then(|| Sampler::new(self, job, forward)))
+    /// Whether any reads what a lattice does not show.
+    fn needs_replay(&self) -> bool {
+        self.unmetered_gauges().any(|gauge| matches!(gauge, Gauge::Replayed))
     }
 
-    /// One that counts on a long log to make every sum a bell, so that it need not sample.
-    fn hopeful_reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Option<Reader<'a>> {
-        const MANY_ROWS: usize = 10_000;
-        let is_hopeful = job.rows.len() >= MANY_ROWS
+    pub fn reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Reader<'a> {
+        let is_long = forward.score().work > LITTLE_WORK;
+        // Only the finest draft's paths are reported, so the others need them only for a variance.
+        let is_coarse = Some(&forward.launch().grid.fineness) < job.first_finenesses().last();
+        let needs_paths = |(sensor, form): (usize, &Form)| match is_coarse {
+            true => is_blurred(job, form) && self.meter_of(sensor).is_none(),
+            false => is_long || !form.is_countable,
+        };
+        let samples = self.forms.iter().enumerate().any(needs_paths);
+        let sampler = samples.then(|| Sampler::new(self, job, forward));
+        Reader { sampler, ..self.computing_reader(job, forward, count_budget(forward)) }
+    }
+
+    /// Whether a walk without sampled paths is worth a try, as each sensor may turn out a count or a bell.
+    fn is_hopeful(&self, job: &Job) -> bool {
+        job.rows.len() >= ENOUGH_ROWS
             && !job.is_refined()
             && !job.is_vast
-            && self.forms.iter().all(|form| form.linear.is_some() || form.is_countable);
-        is_hopeful.then(|| self.reader_with(job, 4 * forward.score().work as usize, None))
+            && self.forms.iter().all(|form| form.linear.is_some() || form.is_countable)
     }
 
-    fn reader_with<'a>(&'a self, job: &'a Job, budget: usize, sampler: Option<Sampler<'a>>) -> Reader<'a> {
+    /// The job for such a walk, if it may leap where the given one follows each firing.
+    fn summed<'a>(&self, job: &Job<'a>) -> Option<Job<'a>> {
+        let width = self.forms.iter().map(|form| if form.is_countable { 200 } else { 10 }).sum();
+        let may_leap = job.method == Method::Markov && self.forms.iter().all(|form| form.linear.is_some());
+        may_leap.then(|| job.with_launch(Launch { firings: Firings::Summed { width }, ..job.launch.clone() }))
+    }
+
+    /// On a long log it soon gives up a count's distribution, which a bell will then match.
+    fn hopeful_reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Reader<'a> {
+        const MANY_ROWS: usize = 10_000;
+        let is_long = job.rows.len() >= MANY_ROWS;
+        self.computing_reader(
+            job,
+            forward,
+            if is_long { 4 * forward.score().work as usize } else { count_budget(forward) },
+        )
+    }
+
+    fn computing_reader<'a>(&'a self, job: &'a Job, forward: &Forward, budget: usize) -> Reader<'a> {
+        let paths = Sampler::count(self, job, forward);
+        let is_long = job.rows.len() >= ENOUGH_ROWS || paths < ENOUGH_PATHS;
         let tally = |(sensor, form): (usize, &'a Form)| Tally {
             sums: Sums::new(sensor, form).filter(|_| self.meter_of(sensor).is_none()),
             metered: None,
             counts: form.is_countable.then(|| Counts::new(sensor, form, &self.gauges, budget)),
-            is_smooth: !form.is_countable,
-            // Sums see only each node's mean time, which in these engines varies a great deal.
-            is_blurred: matches!(job.method, Method::Hybrid | Method::Factorial)
-                && form.linear.is_some()
-                && !form.is_countable,
+            is_smooth: !form.is_countable && is_long,
+            paths: (!form.is_countable).then_some(paths),
+            is_blurred: is_blurred(job, form),
         };
         let tallies = self.forms.iter().enumerate().map(tally).collect();
-        Reader { meters: &self.meters, tariff: Tariff::new(self, job), tallies, sampler }
+        Reader { meters: &self.meters, tariff: Tariff::new(self, job), tallies, sampler: None }
     }
 
     /// The estimate's numbers must end with those of the [reader](Reader::finish).
@@ -216,7 +247,8 @@ impl Tally<'_> {
         if let Some(samples) = samples.as_ref().filter(|_| self.is_blurred) {
             numbers[1] = statrs::statistics::Statistics::variance(samples);
         }
-        let bell = || cumulants.filter(|_| self.is_smooth).and_then(Bell::new).map(Shape::Bell);
+        let bell = |it| self.paths.map_or_else(|| Bell::of_count(it), |paths| Bell::instead_of(paths, it));
+        let bell = || cumulants.filter(|_| self.is_smooth).and_then(bell).map(Shape::Bell);
         let counted = self.counts.map(|counts| Shape::Counted(counts.finish()));
         (
             self.metered.unwrap_or(numbers),
@@ -229,4 +261,20 @@ impl Findings {
     fn is_complete(&self) -> bool {
         !self.0.iter().any(|shape| matches!(shape, Shape::Unknown))
     }
+
+    fn complete(&mut self, others: Findings) {
+        let unknown = self.0.iter_mut().zip(others.0).filter(|shapes| matches!(shapes.0, Shape::Unknown));
+        unknown.for_each(|(shape, other)| *shape = other);
+    }
+}
+
+/// Sums see only each node's mean time, which in some engines varies a great deal.
+fn is_blurred(job: &Job, form: &Form) -> bool {
+    matches!(job.method, Method::Hybrid | Method::Factorial) && form.linear.is_some() && !form.is_countable
+}
+
+/// How many multiplications a count's distribution may take.
+fn count_budget(forward: &Forward) -> usize {
+    let work = forward.score().work;
+    if work > LITTLE_WORK { 3 * work.max(100_000_000) as usize } else { usize::MAX }
 }

@@ -6,7 +6,7 @@ use super::tariff::Tariff;
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{Forward, Lattice, Link, Method, Node, Thread};
+use crate::engine::{Forward, Lattice, Link, Method, Node, Thread, shortest_delay};
 use crate::expr::Scope;
 use crate::ir::{Catalog, Fault, Firing, MoveId, StateId};
 use crate::law::Random;
@@ -59,21 +59,29 @@ struct Path {
 
 impl<'a> Sampler<'a> {
     pub fn new(panel: &'a Panel, job: &'a Job, forward: &Forward) -> Sampler<'a> {
-        let replays = panel.unmetered_gauges().any(|gauge| matches!(gauge, Gauge::Replayed));
-        let cells = if job.method.has_grid() { panel.span.1 / forward.launch().grid.cell() } else { 0.0 };
-        let steps = (job.rows.len() as f64 + cells).max(forward.score().work as f64 / 2000.0)
-            * if replays { 10.0 } else { 1.0 }
-            * if job.method == Method::Hybrid { 15.0 } else { 1.0 };
-        let count = (STEPS / steps).clamp(FEWEST_PATHS, MOST_PATHS) as usize;
         Sampler {
             panel,
             job,
-            count,
+            count: Sampler::count(panel, job, forward),
             paths: Vec::new(),
-            replays,
+            replays: panel.needs_replay(),
             random: Random::new(0, 0),
             inlets: Inlets::default(),
         }
+    }
+
+    /// How many paths it would draw.
+    pub fn count(panel: &Panel, job: &Job, forward: &Forward) -> usize {
+        let score = forward.score();
+        let stride = match job.method {
+            Method::Grid => forward.launch().grid.cell(),
+            Method::Markov if !score.has_sampled_firings => shortest_delay(panel.model, &job.launch.inputs),
+            _ => f64::INFINITY,
+        };
+        let steps = (job.rows.len() as f64 + panel.span.1 / stride).max(score.work as f64 / 2000.0)
+            * if panel.needs_replay() { 10.0 } else { 1.0 }
+            * if job.method == Method::Hybrid { 15.0 } else { 1.0 };
+        (STEPS / steps).clamp(FEWEST_PATHS, MOST_PATHS) as usize
     }
 
     pub fn visit(&mut self, view: &View, tariff: &mut Tariff) -> Result<(), Failure> {

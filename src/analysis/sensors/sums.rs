@@ -3,7 +3,7 @@
 use super::gauge::Form;
 use super::tariff::Tariff;
 use crate::analysis::posterior::View;
-use crate::engine::Label;
+use crate::engine::{Label, Link, Summaries, Summary};
 
 /// The first terms of a generating function: the sum over paths of their mass times their value to the
 /// powers 1 to 4, each over that power's factorial.
@@ -21,6 +21,7 @@ pub struct Sums<'a> {
     mean: f64,
     /// Those of all paths together, at the last centring.
     centred: Series,
+    leaps: Summaries<Series>,
     visits: usize,
 }
 
@@ -37,20 +38,35 @@ impl<'a> Sums<'a> {
     /// `None` unless the sensor is a sum.
     pub fn new(sensor: usize, form: &'a Form) -> Option<Sums<'a>> {
         let mean = form.linear.as_ref()?.0;
-        Some(Sums { sensor, form, table: Vec::new(), mean, centred: [0.0; 4], visits: 0 })
+        Some(Sums {
+            sensor,
+            form,
+            table: Vec::new(),
+            mean,
+            centred: [0.0; 4],
+            leaps: Summaries::default(),
+            visits: 0,
+        })
     }
 
     pub fn visit(&mut self, view: &View, tariff: &Tariff) {
         view.carry(&mut self.table, 1);
         for node in view.lattice.exits().filter(|_| view.is_latest) {
             let value = self.form.weigh(&tariff.at_end(view.catalog.marking(view.state(node))));
-            self.table[node] = raised(view.mass(node), [0.0; 4], value);
+            self.table[node] = raised(view.mass(node), [0.0; 4], powers(value));
         }
+        let gain = |state, label, dwell| match tariff.gain(self.sensor, (state, dwell), label) {
+            gain if label == Label::TICK => [gain, 0.0, 0.0, 0.0],
+            gain => powers(gain),
+        };
         for flow in view.flows() {
-            let gain = tariff.gain(self.sensor, (view.state(flow.from), flow.dwell), flow.label);
-            let (mass, later) = (view.mass(flow.to), self.table[flow.to]);
-            let series =
-                if flow.label == Label::TICK { ticked(mass, later, gain) } else { raised(mass, later, gain) };
+            let gain = match view.lattice.leap_of(flow.label) {
+                Some(leap) => *self
+                    .leaps
+                    .between(leap, view.ends(&flow), |state, it: Link| gain(state, it.label, it.dwell)),
+                None => gain(view.state(flow.from), flow.label, flow.dwell),
+            };
+            let series = raised(view.mass(flow.to), self.table[flow.to], gain);
             self.table[flow.from].iter_mut().zip(series).for_each(|(sum, term)| *sum += flow.share * term);
         }
         if view.is_earliest || self.visits.is_multiple_of(CENTRING_PERIOD) {
@@ -73,27 +89,40 @@ impl<'a> Sums<'a> {
     fn centre(&mut self, masses: &[f64]) {
         let (table, total) = (&mut self.table[..masses.len()], masses.iter().sum::<f64>());
         let mean = table.iter().map(|series| series[0]).sum::<f64>() / total;
-        table.iter_mut().zip(masses).for_each(|(series, &mass)| *series = raised(mass, *series, -mean));
+        table
+            .iter_mut()
+            .zip(masses)
+            .for_each(|(series, &mass)| *series = raised(mass, *series, powers(-mean)));
         self.mean += mean;
         self.centred = std::array::from_fn(|k| table.iter().map(|series| series[k]).sum::<f64>() / total);
     }
 }
 
-/// With `gain` added to the value of each path, whose masses sum to `mass`.
+impl Summary for Series {
+    fn blend(&mut self, [first, later]: [&Series; 2], share: f64) {
+        let terms = self.iter_mut().zip(raised(1.0, *later, *first));
+        terms.for_each(|(own, term)| *own = (1.0 - share) * *own + share * term);
+    }
+}
+
+/// The series of a value that is certain.
 #[inline]
-fn raised(mass: f64, [first, second, third, fourth]: Series, gain: f64) -> Series {
-    let square = gain * gain * 0.5;
-    let (cube, quartic) = (square * gain * (1.0 / 3.0), square * square * (1.0 / 6.0));
+fn powers(value: f64) -> Series {
+    let square = value * value * 0.5;
+    [value, square, square * value * (1.0 / 3.0), square * square * (1.0 / 6.0)]
+}
+
+/// With a gain of mass 1 added to the value of each path, whose masses sum to `mass`.
+#[inline]
+fn raised(
+    mass: f64,
+    [first, second, third, fourth]: Series,
+    [gain, square, cube, quartic]: Series,
+) -> Series {
     [
         first + gain * mass,
         second + gain * first + square * mass,
         third + gain * second + square * first + cube * mass,
         fourth + gain * third + square * second + cube * first + quartic * mass,
     ]
-}
-
-/// The same for a [tick](Label::TICK), whose gain counts only to the first power.
-#[inline]
-fn ticked(mass: f64, [first, second, third, fourth]: Series, gain: f64) -> Series {
-    [first + gain * mass, second + gain * first, third + gain * second, fourth + gain * third]
 }

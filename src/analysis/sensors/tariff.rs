@@ -4,10 +4,11 @@ use super::Panel;
 use super::gauge::Gauge;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::Label;
+use crate::engine::{Label, Leap};
 use crate::expr::{Expr, Scope};
 use crate::ir::{Catalog, Firing, MoveId, StateId};
 use crate::net::Event;
+use std::sync::Arc;
 
 /// Each gauge's value in each state and for each move, and then that of each sensor which is a sum.
 ///
@@ -22,6 +23,8 @@ pub struct Tariff<'a> {
     width: usize,
     states: Prices,
     moves: Prices,
+    /// The latest leap, all of whose states and moves have been looked up.
+    leap: Option<Arc<Leap>>,
 }
 
 #[derive(Default)]
@@ -40,6 +43,7 @@ impl<'a> Tariff<'a> {
             width: panel.gauges.len() + panel.forms.len(),
             states: Prices::default(),
             moves: Prices::default(),
+            leap: None,
         }
     }
 
@@ -56,6 +60,13 @@ impl<'a> Tariff<'a> {
             if let Some(moved) = flow.label.moved() {
                 self.learn_move(moved, view.catalog);
             }
+        }
+        let is_new = |leap: &&Arc<Leap>| self.leap.as_ref().is_none_or(|known| !Arc::ptr_eq(known, leap));
+        if let Some(leap) = view.lattice.leap.as_ref().filter(is_new) {
+            leap.chain.states.iter().for_each(|&state| self.learn_state(state, view.catalog));
+            let moves = leap.chain.jumps.iter().filter_map(|jump| jump.label.moved());
+            moves.for_each(|moved| self.learn_move(moved, view.catalog));
+            self.leap = Some(leap.clone());
         }
     }
 

@@ -105,11 +105,11 @@ impl Engine for Factorial<'_> {
         (self.keeps_names, self.run().history.is_whole) = (true, true);
     }
 
-    fn recall(&mut self, row: Option<usize>, lattice: &mut Lattice) -> bool {
-        let is_whole = self.run().history.is_whole;
-        if is_whole {
-            self.write(row, lattice);
-        }
-        is_whole
+    fn has_history(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.history.is_whole)
+    }
+
+    fn recall(&mut self, row: Option<usize>, lattice: &mut Lattice) {
+        self.write(row, lattice);
     }
 }

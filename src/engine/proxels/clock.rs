@@ -12,6 +12,8 @@ pub struct ClockLaw {
     pub features: Vec<f64>,
     /// Whether it changes much within a cell or a stamp.
     pub is_narrow: bool,
+    /// In cells, how finely its age must be kept over a pause.
+    pub grain: u8,
     /// Whether the rounding of a pause can matter: its stamps are coarse, or its survival has an edge.
     feels_drift: bool,
     /// How much wider than a resolution the window of a stamp is taken to be.
@@ -64,7 +66,12 @@ impl ClockLaw {
             (_, 0.0) => 1.0 + 1e-10,
             _ => 1.0 + 2e-6,
         };
-        ClockLaw { delay, blur, features, is_narrow, feels_drift, overlap, rule }
+        // Each pause adds a little variance to the age. A wide law hides that of a pause in every cell.
+        let is_smooth =
+            cell > 0.0 && features.iter().all(|&age| age <= 0.0) && delay.ln_density(0.0) < f64::INFINITY;
+        let grain =
+            if is_smooth { (2.5 * delay.width() / (delay.mean() * cell).sqrt()).max(1.0) as u8 } else { 1 };
+        ClockLaw { delay, blur, features, is_narrow, grain, feels_drift, overlap, rule }
     }
 
     /// Its value, if it is a `fixed` delay.

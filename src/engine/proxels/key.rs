@@ -25,6 +25,11 @@ impl Lane {
     pub fn new(index: usize) -> Lane {
         Lane { word: ((index + 2) / 4) as u8, shift: ((index + 2) % 4 * 16) as u8 }
     }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        usize::from(4 * self.word + self.shift / 16) - 2
+    }
 }
 
 impl<const N: usize> Key<N> {

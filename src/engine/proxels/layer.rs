@@ -2,6 +2,7 @@
 
 use super::{Key, Weight};
 use crate::engine::Label;
+use crate::ir::StateId;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Proxel<const N: usize, W> {
@@ -62,7 +63,13 @@ pub struct Front<const N: usize, W> {
     pub first_node: u32,
 }
 
-impl<const N: usize, W> Front<N, W> {
+impl<const N: usize, W: Weight> Front<N, W> {
+    /// Each proxel's state and weight.
+    #[inline]
+    pub fn belief(&self) -> impl Iterator<Item = (StateId, f64)> + Clone {
+        self.proxels.iter().map(|proxel| (proxel.key.state(), proxel.mass.full.to_f64()))
+    }
+
     /// Each proxel with its lattice node.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Proxel<N, W>)> {

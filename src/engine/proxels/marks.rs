@@ -44,6 +44,14 @@ pub struct Moment {
     pub origin: f64,
 }
 
+/// What happens to a `race age` clock that is interrupted or goes on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Reflection {
+    pub pausing: bool,
+    /// In cells, how finely a paused age is kept.
+    pub grain: u8,
+}
+
 /// One mark, or two that share the weight.
 pub type Shares = [(MarkId, f64); 2];
 
@@ -96,8 +104,14 @@ impl Marks {
         })
     }
 
-    /// Turns a start into an age, or an age into a start: both are the time less the other.
-    pub fn reflect(&mut self, id: MarkId, moment: &Moment, pausing: bool) -> Shares {
+    /// Turns a start into an age, or an age into a start: both are the time less the other. An age that is
+    /// rounded goes to a multiple of `grain` cells.
+    pub fn reflect(
+        &mut self,
+        id: MarkId,
+        moment: &Moment,
+        Reflection { pausing, grain }: Reflection,
+    ) -> Shares {
         let mark = self.get(id);
         let at = moment.time - mark.at;
         if id == 0 || (pausing && id == moment.born && !moment.is_rounded) {
@@ -109,12 +123,13 @@ impl Marks {
         if !rounds || !at.is_finite() {
             return [(self.share(Mark { at, has_drifted, ..mark }), 1.0), (0, 0.0)];
         }
-        let origin = if pausing { 0.0 } else { moment.origin };
+        let (origin, spacing) =
+            if pausing { (0.0, f64::from(grain) * moment.lattice) } else { (moment.origin, moment.lattice) };
         let mut point = |index: f64| {
-            self.share(Mark { has_drifted, ..Mark::new(origin + index * moment.lattice, moment.lattice) })
+            self.share(Mark { has_drifted, ..Mark::new(origin + index * spacing, moment.lattice) })
         };
         // Differences between the middles and ends of cells need no rounding.
-        let position = (at - origin) / moment.lattice;
+        let position = (at - origin) / spacing;
         let half = (2.0 * position).round() / 2.0;
         if (position - half).abs() < 1e-6 {
             return [(point(half), 1.0), (0, 0.0)];

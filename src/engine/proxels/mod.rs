@@ -24,7 +24,7 @@ mod weight;
 pub use clock::{ClockLaw, When};
 pub use key::{Key, Lane};
 pub use layer::{Front, Inflow, Layer, Mass, Origin, Proxel};
-pub use marks::{Mark, MarkId, Marks, Moment};
+pub use marks::{Mark, MarkId, Marks, Moment, Reflection};
 pub use obstacle::Obstacle;
 pub use pass::{Buffers, Ledger, Pass, Present};
 pub use plan::{Hop, Plan};

@@ -5,6 +5,7 @@ use super::record::Recorder;
 use super::seal::Beam;
 use super::{Front, Layer, Mark, Marks, Mass, Memo, Moment, Readiness, Setting, Weight};
 use crate::engine::conversive::{Curves, Hazard, ROWS_WITHOUT_CURVES};
+use crate::engine::silent::markov::{Leaps, Stride};
 use crate::engine::silent::{Ladders, Odds, Stamps};
 use crate::engine::{Care, Lattice, Mode, Node, Step, Thinning};
 
@@ -35,6 +36,7 @@ pub struct Present {
     pub stamps: Stamps,
     /// No less than the sum of the exponential rates in any state met lately.
     pub fastest: f64,
+    pub stride: Stride,
     /// Work that earlier rows did not need.
     credit: f64,
     /// For how many more rows the last thinning still shows in the cores.
@@ -55,6 +57,7 @@ pub struct Buffers<const N: usize, W: Weight> {
     pub hazards: Memo<Hazard<W>>,
     pub odds: Memo<Odds<W>>,
     pub ladders: Ladders,
+    pub leaps: Leaps<N, W>,
     /// The stage for which it was worked out, and a parked clock's chance of lasting until the row.
     pub survivals: Memo<(u64, W)>,
     pub(super) groups: Groups<W>,
@@ -80,6 +83,7 @@ pub struct Ledger {
     pub dropped: f64,
     pub lossy: bool,
     pub thinned: bool,
+    pub keeps_every_state: bool,
     pub has_sampled_firings: bool,
     pub variance: f64,
     pub work: u64,
@@ -96,6 +100,7 @@ impl Default for Present {
             last_regrid: 0.0,
             stamps: Stamps::default(),
             fastest: 0.0,
+            stride: Stride::default(),
             credit: MOST_CREDIT,
             echo: 0,
             thinnings: 0,
@@ -118,7 +123,10 @@ impl Present {
 }
 
 impl<const N: usize, W: Weight> Buffers<N, W> {
-    pub fn forget_laws(&mut self) {
+    pub fn adopt_laws(&mut self, setting: &Setting<N>) {
+        let lanes =
+            setting.model.lanes().iter().enumerate().filter_map(|(clock, lane)| Some((clock, (*lane)?)));
+        lanes.for_each(|(clock, lane)| self.readiness.grains[lane] = setting.law(clock).grain);
         self.hazards.clear();
         self.odds.clear();
         self.ladders = Ladders::default();
@@ -170,6 +178,7 @@ impl Ledger {
             dropped: 0.0,
             lossy: false,
             thinned: false,
+            keeps_every_state: false,
             has_sampled_firings: false,
             variance: 0.0,
             work: 0,
@@ -235,7 +244,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     }
 
     /// The front must be the nodes that the lattice got last.
-    pub(super) fn show_clocks(&mut self) {
+    pub fn show_clocks(&mut self) {
         if let Some(lattice) = self.lattice.as_mut().filter(|_| self.setting.launch.clocks_for.is_some()) {
             let keys = self.buffers.front.proxels.iter().map(|proxel| proxel.key);
             let marks = (1..self.present.marks.count()).map(|id| self.present.marks.get(id as u16));
@@ -274,7 +283,7 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             tolerance: if ledger.has_grid { ledger.tolerance / 2.0 } else { ledger.tolerance },
             thinning,
             lossless: !(W::UNDERFLOWS || ledger.lossy),
-            keeps_every_state: false,
+            keeps_every_state: ledger.keeps_every_state && !ledger.lossy,
             has_sampled_firings: ledger.has_sampled_firings,
             work: ledger.work,
         }

@@ -1,7 +1,7 @@
 //! What a stage works out once for each state, and once for each clock and mark, rather than for each proxel.
 
 use super::marks::Shares;
-use super::{Hop, Key, Lane, Layer, MarkId, Marks, Mass, Moment, Origin, Proxel, Weight};
+use super::{Hop, Key, Lane, Layer, MarkId, Marks, Mass, Moment, Origin, Proxel, Reflection, Weight};
 use crate::engine::Label;
 use crate::ir::StateId;
 use crate::net::TransitionId;
@@ -10,6 +10,9 @@ use std::ops::Range;
 /// The position among a proxel's odds that stands for any exponential clock, and always holds 1.
 pub const EXPONENTIAL: u8 = u8::MAX;
 
+/// A stage and a grain, and what they made of a mark.
+type Mirrored = ((u64, u8), Shares);
+
 pub struct Readiness<const N: usize, W> {
     /// Tells this stage's entries from those of earlier ones.
     pub stage: u64,
@@ -17,11 +20,13 @@ pub struct Readiness<const N: usize, W> {
     states: Vec<Ready<W>>,
     clocks: Vec<ReadyClock>,
     hops: Vec<ReadyHop<N, W>>,
-    reflected: Vec<(Lane, bool)>,
+    reflected: Vec<(Lane, Reflection)>,
     /// For each mark, what resuming and what pausing make of it.
-    reflections: Vec<[(u64, Shares); 2]>,
+    reflections: Vec<[Mirrored; 2]>,
     /// For each clock of the proxel at hand, the weight of its firing relative to the common factor.
     pub odds: Box<[W; 256]>,
+    /// For each lane, the [grain](Reflection::grain) of its clock.
+    pub grains: [u8; 256],
     /// Where the state that is being prepared begins.
     opened: (u32, u32),
 }
@@ -93,7 +98,10 @@ impl<const N: usize, W: Weight> Readiness<N, W> {
             hop.clock as u8
         });
         let first = self.reflected.len() as u32;
-        self.reflected.extend(&hop.reflected);
+        let reflection = |&(lane, pausing): &(Lane, bool)| {
+            (lane, Reflection { pausing, grain: self.grains[lane.index()] })
+        };
+        self.reflected.extend(hop.reflected.iter().map(reflection));
         let (set, reflected) =
             (hop.target.marked(&hop.born, self.moment.born), first..self.reflected.len() as u32);
         self.hops.push(ReadyHop { keep: hop.keep, set, factor, dwell, label: hop.label, reflected, clock });
@@ -189,6 +197,7 @@ impl<const N: usize, W: Weight> Default for Readiness<N, W> {
             reflected: Vec::new(),
             reflections: Vec::new(),
             odds: Box::new([W::ONE; 256]),
+            grains: [1; 256],
             opened: (0, 0),
         }
     }
@@ -204,7 +213,7 @@ impl<W: Weight> Ready<W> {
 struct Mirror<'a> {
     stage: u64,
     moment: &'a Moment,
-    known: &'a mut Vec<[(u64, Shares); 2]>,
+    known: &'a mut Vec<[Mirrored; 2]>,
     marks: &'a mut Marks,
 }
 
@@ -215,11 +224,11 @@ impl Mirror<'_> {
         key: Key<N>,
         mass: Mass<W>,
         origin: Origin,
-        lanes: &[(Lane, bool)],
+        lanes: &[(Lane, Reflection)],
         layer: &mut Layer<N, W>,
     ) {
-        let [(lane, pausing)] = *lanes else { return self.add_many(key, mass, origin, lanes, layer) };
-        let [(first, share), (second, rest)] = self.reflect(key.get(lane), pausing);
+        let [(lane, reflection)] = *lanes else { return self.add_many(key, mass, origin, lanes, layer) };
+        let [(first, share), (second, rest)] = self.reflect(key.get(lane), reflection);
         layer.add(key.with(lane, first), mass.times(W::new(share)), origin);
         if rest > 0.0 {
             layer.add(key.with(lane, second), mass.times(W::new(rest)), origin);
@@ -232,23 +241,23 @@ impl Mirror<'_> {
         key: Key<N>,
         mass: Mass<W>,
         origin: Origin,
-        lanes: &[(Lane, bool)],
+        lanes: &[(Lane, Reflection)],
         layer: &mut Layer<N, W>,
     ) {
-        let (lane, pausing) = lanes[0];
-        for (mark, share) in self.reflect(key.get(lane), pausing).into_iter().filter(|part| part.1 > 0.0) {
+        let (lane, reflection) = lanes[0];
+        for (mark, share) in self.reflect(key.get(lane), reflection).into_iter().filter(|part| part.1 > 0.0) {
             self.add(key.with(lane, mark), mass.times(W::new(share)), origin, &lanes[1..], layer);
         }
     }
 
     #[inline]
-    fn reflect(&mut self, mark: MarkId, pausing: bool) -> Shares {
+    fn reflect(&mut self, mark: MarkId, reflection: Reflection) -> Shares {
         if self.known.len() <= usize::from(mark) {
             self.known.resize(self.marks.count(), Default::default());
         }
-        let known = &mut self.known[usize::from(mark)][usize::from(pausing)];
-        if known.0 != self.stage {
-            *known = (self.stage, self.marks.reflect(mark, self.moment, pausing));
+        let known = &mut self.known[usize::from(mark)][usize::from(reflection.pausing)];
+        if known.0 != (self.stage, reflection.grain) {
+            *known = ((self.stage, reflection.grain), self.marks.reflect(mark, self.moment, reflection));
         }
         known.1
     }

@@ -65,6 +65,11 @@ pub fn telling_lags(model: &Model, inputs: &[f64], base: f64) -> Vec<f64> {
     lags
 }
 
+/// The least of the typical delays' means.
+pub fn shortest_delay(model: &Model, inputs: &[f64]) -> f64 {
+    delays(model, inputs).map(|(_, delay)| delay.mean()).fold(f64::INFINITY, f64::min)
+}
+
 /// Each timed transition with a typical law of its clock.
 pub fn delays<'m>(model: &'m Model, inputs: &[f64]) -> impl Iterator<Item = (&'m Transition, Delay)> {
     let (net, mut space) = (model.net(), model.space());

@@ -1,8 +1,9 @@
-//! Waiting exactly when all clocks are exponential, by uniformisation.
+//! Waiting by uniformisation.
 //!
 //! A Poisson process ticks faster than any state is left. At each tick the net fires or stays, so the
 //! proxels at the row are a Poisson mixture of those after 0, 1, 2, ... ticks.
 
+use super::chain::HEADROOM;
 use crate::diagnostic::Code;
 use crate::engine::proxels::{Cut, Mass, Moment, Obstacle, Pass, Slot, Weight};
 use crate::engine::{Failure, Label, Node};
@@ -12,18 +13,20 @@ use crate::trace::Row;
 /// The most ticks to expect in one stretch: the chance of none must not underflow.
 const LONGEST_STRETCH: f64 = 256.0;
 const MOST_TICKS: f64 = 2e7;
-/// Staying must keep some chance, because it is what measures the time spent in a state.
-const HEADROOM: f64 = 1.1;
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
-    /// Lets silent transitions fire until the row.
-    pub fn wait_in_jumps(&mut self, row: Row) -> Result<(), Failure> {
+    /// Lets silent transitions fire until the row. Returns whether it has taken the row's readings too.
+    #[inline]
+    pub fn wait_in_jumps(&mut self, row: Row) -> Result<bool, Failure> {
         let end = self.end_of_wait(self.present.now, row);
         while self.present.now < end {
             let span = end - self.present.now;
             let rate = (HEADROOM * self.present.fastest).max(0.25 / span);
-            if self.try_leap(end, rate * span, row)? {
-                break;
+            if self.should_leap(end, rate * span) {
+                let has_only_readings =
+                    row.symbol.is_none() && row.inputs.iter().eq(self.setting.space.inputs());
+                let leapt = self.leap(end, has_only_readings.then_some(row.measurements));
+                return leapt.ok_or_else(|| self.explain(Obstacle::Silence, row));
             }
             if rate * span > MOST_TICKS {
                 let message =
@@ -41,10 +44,11 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 self.lattice.iter_mut().for_each(|lattice| lattice.truncate(nodes));
             }
         }
-        Ok(())
+        Ok(false)
     }
 
     /// Fails, having raised `fastest`, if it meets a state that is too fast for the ticks.
+    #[inline(never)]
     fn try_stretch(&mut self, until: f64, rate: f64, share: f64, row: Row) -> Result<bool, Failure> {
         let (start, blind) = (self.present.now, self.mode.blind);
         let expected = rate * (until - start);
