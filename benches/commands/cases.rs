@@ -1,4 +1,4 @@
-//! Each command on each model in `benches/models`, with a small log and one that is ten times as large.
+//! Each command on some examples and on models that no engine was tuned on, with a small log and one that is ten times as large.
 
 use crate::stopwatch::{Run, Stopwatch};
 use crate::{Options, library};
@@ -8,18 +8,22 @@ use std::collections::HashMap;
 pub const HORIZON: f64 = 10.0;
 
 /// A model, its class, and the options of `simulate` that end in the size of the small log.
-const CASES: [(&str, &str, &str, usize); 11] = [
-    ("warehouse", "conversive", "--events", 200),
-    ("eight_presses", "conversive", "--events", 2000),
-    ("checkout", "conversive", "--events", 2000),
-    ("interrupted", "conversive", "--events", 2000),
-    ("scales", "conversive", "--events", 2000),
-    ("channel", "silent", "--every 1 --until", 200),
-    ("clinic", "silent", "--every 1 --until 8 --traces", 500),
-    ("drill", "silent", "--events", 100),
-    ("ferry", "silent", "--events", 100),
-    ("three_tanks", "hybrid", "--every 2 --until", 60),
-    ("freezer", "hybrid", "--every 2 --until", 60),
+const CASES: [(&str, &str, &str, usize); 15] = [
+    ("../examples/tester", "conversive", "--events", 100_000),
+    ("../examples/rental", "conversive", "--events", 10_000),
+    ("models/warehouse", "conversive", "--events", 200),
+    ("models/eight_presses", "conversive", "--events", 2000),
+    ("models/checkout", "conversive", "--events", 2000),
+    ("models/interrupted", "conversive", "--events", 2000),
+    ("models/scales", "conversive", "--events", 2000),
+    ("../examples/maintenance", "silent", "--events", 200),
+    ("models/channel", "silent", "--every 1 --until", 200),
+    ("models/clinic", "silent", "--every 1 --until 8 --traces", 500),
+    ("models/drill", "silent", "--events", 100),
+    ("models/ferry", "silent", "--events", 100),
+    ("../examples/solar", "hybrid", "--every 5 --until", 300),
+    ("models/three_tanks", "hybrid", "--every 2 --until", 60),
+    ("models/freezer", "hybrid", "--every 2 --until", 60),
 ];
 
 /// A figure's size, way and command.
@@ -27,9 +31,10 @@ type Key = (&'static str, &'static str, &'static str);
 
 pub fn measure_all(options: &Options, stopwatch: &Stopwatch) {
     let mut has_header = false;
-    for (model, class, simulation, small) in CASES {
-        stopwatch.fetch(&format!("models/{model}.vss"), "model.vss");
-        stopwatch.fetch(&format!("models/{model}.vss"), "twin.vss");
+    for (path, class, simulation, small) in CASES {
+        let model = path.rsplit('/').next().unwrap_or(path);
+        stopwatch.fetch(&format!("{path}.vss"), "model.vss");
+        stopwatch.fetch(&format!("{path}.vss"), "twin.vss");
         let mut seconds: HashMap<Key, Option<f64>> = HashMap::new();
         for (size, amount) in [("small", small), ("large", 10 * small)] {
             let simulation = format!("{simulation} {amount}");
@@ -82,7 +87,9 @@ fn figures(run: &Run, (size, way, name): Key, seconds: &HashMap<Key, Option<f64>
     };
     let (to_eval, to_small) = (ratio((size, way, "eval")), ratio(("small", way, name)));
     let link = match (size, way, name) {
-        ("large", "binary", "eval") => format!("  {:.0} ns a link", 1e9 * run.seconds / run.json("/work")),
+        ("large", "binary", "eval") => {
+            format!("  {:.0} ns a link", 1e9 * run.cpu_seconds.max(run.seconds) / run.json("/work"))
+        }
         _ => String::new(),
     };
     format!("{:9.3}{:8.2}{:8.0}{to_eval:>8}{to_small:>8}{link}", run.seconds, run.cpu_seconds, run.megabytes)

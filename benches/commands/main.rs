@@ -5,6 +5,7 @@ mod cases;
 mod library;
 mod peers;
 mod stopwatch;
+mod targets;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
     }
     let stopwatch = Stopwatch::new(options.limit);
     cases::measure_all(&options, &stopwatch);
+    targets::measure_all(&options, &stopwatch);
     if peers::race_all(&options, &stopwatch) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 

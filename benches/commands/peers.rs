@@ -60,13 +60,13 @@ fn verdict(race: Race) -> String {
 
 /// The proxel algorithm without pruning, as the tests have it.
 fn plain(stopwatch: &Stopwatch, model: &str, rows: usize) -> Race {
-    prepare(stopwatch, &format!("models/{model}.vss"), &format!("--events {rows}"))?;
+    stopwatch.prepare(&format!("models/{model}.vss"), &format!("--events {rows}"))?;
     let own = stopwatch.vss("eval model.vss log.csv --format json");
     compare(own, "/log_likelihood", stopwatch.call("plain"), 1e-6)
 }
 
 fn msm(stopwatch: &Stopwatch) -> Race {
-    prepare(stopwatch, "models/clinic.vss", "--every 1 --until 8 --traces 5000")?;
+    stopwatch.prepare("models/clinic.vss", "--every 1 --until 8 --traces 5000")?;
     let own = stopwatch.vss("fit model.vss log.csv --format json");
     compare(own, "/log_likelihood", script(stopwatch, "Rscript", "msm.R", "log.csv"), 1e-2)
 }
@@ -102,15 +102,10 @@ fn storm(stopwatch: &Stopwatch, python: &str) -> Race {
     )
 }
 
-fn prepare(stopwatch: &Stopwatch, model: &str, simulation: &str) -> Result<Run, String> {
-    stopwatch.fetch(model, "model.vss");
-    stopwatch.vss(&format!("simulate model.vss {simulation} -o log.csv"))
-}
-
 /// Gives the option that sets the number of states.
 fn prepare_chain(stopwatch: &Stopwatch, states: usize) -> Result<String, String> {
     let setting = format!("--set states={states}");
-    prepare(stopwatch, "peers/chain.vss", &format!("{setting} --every 1 --until {SAMPLES}")).map(|_| setting)
+    stopwatch.prepare("peers/chain.vss", &format!("{setting} --every 1 --until {SAMPLES}")).map(|_| setting)
 }
 
 fn script(stopwatch: &Stopwatch, interpreter: &str, name: &str, words: &str) -> Result<Run, String> {

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Instant;
 use tempfile::TempDir;
 
-const VSS: &str = env!("CARGO_BIN_EXE_vss");
+pub const VSS: &str = env!("CARGO_BIN_EXE_vss");
 /// The exit status of `timeout`.
 const TIMED_OUT: i32 = 124;
 
@@ -63,7 +63,13 @@ impl Stopwatch {
         fs::copy(crate::file(name), self.folder.path().join(copy)).expect("the file exists");
     }
 
-    fn read(&self, name: &str) -> String {
+    /// Makes a file of `benches` the scratch folder's model, and simulates its log.
+    pub fn prepare(&self, model: &str, simulation: &str) -> Result<Run, String> {
+        self.fetch(model, "model.vss");
+        self.vss(&format!("simulate model.vss {simulation} -o log.csv"))
+    }
+
+    pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.folder.path().join(name)).expect("the file was written")
     }
 

@@ -155,6 +155,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Whether a finer grid than this is sure to be tried.
+    pub fn is_coarse(&self, fineness: u32) -> bool {
+        Some(&fineness) < self.first_finenesses().last()
+    }
+
     pub fn is_refined(&self) -> bool {
         self.method.has_grid() && self.settings.step.is_none()
             || matches!(self.method, Method::Hybrid | Method::Factorial) && !self.is_vast

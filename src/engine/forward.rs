@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering;
 
 /// Checkpoints are this many rows apart, or fewer if they take more work than `BLOCK_WORK`.
 const BLOCK_ROWS: usize = 64;
-const BLOCK_WORK: u64 = 1_500_000;
+const BLOCK_WORK: u64 = 400_000;
 /// The furthest that the pass goes back.
 const WINDOW_ROWS: usize = 1 << 16;
 

@@ -204,3 +204,14 @@ fn a_wild_reading_leaves_the_likelihood_exact() {
         |(_, level)| vss::law::ln_add(laws[0].ln_density(level), laws[1].ln_density(level)) - 2_f64.ln();
     assert_honest(analyst(&model).evaluate(&log(&model, &text)).unwrap(), levels.map(share).sum(), 50e-9);
 }
+
+#[test]
+fn a_fast_cycle_is_not_decoded() {
+    let model = model(
+        "place shut = 1, open
+        transition opening: shut -> open after exponential(rate: 2000)
+        transition closing: open -> shut after exponential(rate: 3000)",
+    );
+    let refusal = analyst(&model).decode(&log(&model, "time\n1\n2\n"), 1).unwrap_err().to_string();
+    assert!(refusal.contains("`opening` fires unseen about 1200 times"), "{refusal}");
+}

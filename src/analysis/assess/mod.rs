@@ -57,18 +57,24 @@ pub fn assess(
     let truths =
         simulate(net, runs * PRIOR_RUNS_PER_RUN, |simulator, run| simulator.run(plan, random(run), &mut ()))?;
     let prior = |sensor: usize| prior_error(truths.iter().map(|truth| truth[sensor]), is_which(net, sensor));
-    let variant =
-        |omission| Variant { omission, accuracies: reconstruct(net, omission, &samples, &settings) };
+    let priors: Vec<f64> = (0..net.sensors.len()).map(prior).collect();
+    let omissions = Omission::all(net, &samples);
+    let variant = |omission: Option<Omission>| {
+        let accuracies = match omission {
+            Some(omission) if omission.leaves_nothing(net, &omissions) => {
+                Ok(priors.iter().map(|&prior| Accuracy::without_log(prior, truths.len())).collect())
+            }
+            _ => reconstruct(net, omission, &samples, &settings),
+        };
+        Variant { omission, accuracies }
+    };
     let whole = variant(None);
     whole.accuracies.as_ref().map_err(Failure::clone)?;
     Ok(Assessment {
         runs,
         mean_rows: samples.iter().map(|sample| sample.rows.len()).sum::<usize>() as f64 / runs as f64,
-        priors: (0..net.sensors.len()).map(prior).collect(),
-        variants: [whole]
-            .into_iter()
-            .chain(Omission::all(net, &samples).into_iter().map(Some).map(variant))
-            .collect(),
+        variants: [whole].into_iter().chain(omissions.iter().copied().map(Some).map(variant)).collect(),
+        priors,
     })
 }
 
@@ -76,6 +82,11 @@ impl Accuracy {
     /// The share of the error without a log that the log removes.
     pub fn removed(&self, prior: f64) -> f64 {
         if prior > 0.0 { (1.0 - self.error / prior).clamp(0.0, 1.0) } else { f64::NAN }
+    }
+
+    /// The prior's error comes from this many runs.
+    fn without_log(prior: f64, runs: usize) -> Accuracy {
+        Accuracy { error: prior, uncertainty: prior / (2.0 * runs as f64).sqrt(), observed_error: prior }
     }
 
     /// Takes each run's reading and true value.

@@ -20,6 +20,15 @@ impl Omission {
             (0..net.columns.len()).filter(|&column| rows().any(|row| !row.measurements[column].is_nan()));
         net.emitted().into_iter().map(Omission::Symbol).chain(filled.map(Omission::Column)).collect()
     }
+
+    /// Whether it is all that the logs show. A `with` column goes with its symbol.
+    pub(super) fn leaves_nothing(self, net: &Net, all: &[Omission]) -> bool {
+        let is_carried = |column| net.observations.iter().all(|observed| observed.column != column);
+        all.iter().all(|&other| match (self, other) {
+            (Omission::Symbol(_), Omission::Column(column)) => is_carried(column),
+            _ => other == self,
+        })
+    }
 }
 
 /// The net that writes the shorter log, and whether each of its sensors still means what it did.

@@ -8,14 +8,15 @@ mod chain;
 mod course;
 mod parts;
 mod search;
+mod silent;
 mod timing;
 mod trie;
 mod viterbi;
 
-use super::analyst::{Job, mean_gap};
+use super::analyst::Job;
 use super::refine::Draft;
-use super::{Analyst, Evaluation, Failure, Settings};
-use crate::engine::{Care, Engine, Firings, Forward, Method, base_step};
+use super::{Analyst, Evaluation, Failure};
+use crate::engine::{Care, Engine, Firings, Forward, Method};
 use crate::ir::Firing;
 use crate::net::{Net, SymbolId, TransitionId};
 use crate::trace::Trace;
@@ -23,7 +24,6 @@ pub use chain::Gaps;
 pub use course::Course;
 use search::Search;
 use smallvec::SmallVec;
-use timing::Timing;
 use viterbi::Viterbi;
 
 /// A search that sums is approximate, so it proposes a few more sequences than are wanted.
@@ -162,66 +162,6 @@ impl Analyst<'_> {
         }
     }
 
-    fn decode_silent(
-        &mut self,
-        trace: &Trace,
-        job: Job,
-        top: usize,
-    ) -> Result<(Evaluation, Vec<Sequence>, bool), Failure> {
-        if job.method == Method::Markov
-            && let Some((evaluation, sequences)) = self.decode_chain(&job, top)?
-        {
-            let proven = is_proven(&sequences);
-            return Ok((evaluation, sequences, proven));
-        }
-        let estimate = self.estimate(trace, false)?;
-        let (finest, coarser) = (estimate.finest(), estimate.drafts.iter().rev().nth(1));
-        let extrapolates = coarser.is_some_and(|coarser| finest.remainder(coarser) > 0.0);
-        let (mut rough, mut fine) = (self.borrow_engine(false)?, self.borrow_engine(false)?);
-        let proposed = || {
-            let forward = job.replayable(&mut *rough, coarser.unwrap_or(finest).fineness)?;
-            search(&job, &mut *rough, &forward, top + RESERVE).map(|sequences| (forward, sequences))
-        };
-        let (proposed, forward) = rayon::join(proposed, || job.replayable(&mut *fine, finest.fineness));
-        let ((rough_forward, mut sequences), forward) = (proposed?, forward?);
-        let mut copies = if extrapolates { sequences.clone() } else { Vec::new() };
-        let (weighed, roughly) = rayon::join(
-            || weigh(&job, &mut *fine, &forward, &mut sequences),
-            || if extrapolates { weigh(&job, &mut *rough, &rough_forward, &mut copies) } else { Ok(()) },
-        );
-        weighed.and(roughly)?;
-        self.return_engine(rough, false);
-        self.return_engine(fine, false);
-        for (sequence, coarse) in sequences.iter_mut().zip(copies.iter().map(|copy| copy.ln_probability)) {
-            let change =
-                coarser.map_or(0.0, |coarser| finest.remainder(coarser) * (sequence.ln_probability - coarse));
-            sequence.ln_probability =
-                (sequence.ln_probability + if change.is_finite() { change } else { 0.0 }).min(0.0);
-        }
-        sequences.sort_by(|a, b| b.ln_probability.total_cmp(&a.ln_probability));
-        let proven = is_proven(&sequences);
-        sequences.truncate(top);
-        if job.method == Method::Markov {
-            self.time_on_a_grid(trace, &job, &mut sequences)?;
-        }
-        Ok((estimate.evaluation, sequences, proven))
-    }
-
-    /// Uniformisation knows the order of firings, but not their times.
-    fn time_on_a_grid(&self, trace: &Trace, exact: &Job, sequences: &mut [Sequence]) -> Result<(), Failure> {
-        let gap = mean_gap(&trace.rows);
-        let step =
-            base_step(self.model, &exact.launch.inputs, gap, false).min(gap.max(f64::MIN_POSITIVE)) / 32.0;
-        let mut gridded = Analyst::new(self.model, &Settings { step: Some(step), ..self.settings.clone() });
-        let job = gridded.job(&trace.rows, trace.opening, usize::MAX);
-        let exact: Vec<f64> = sequences.iter().map(|sequence| sequence.ln_probability).collect();
-        let mut engine = gridded.borrow_engine(false)?;
-        let forward = job.replayable(&mut *engine, 1)?;
-        weigh(&job, &mut *engine, &forward, sequences)?;
-        sequences.iter_mut().zip(exact).for_each(|(sequence, exact)| sequence.ln_probability = exact);
-        Ok(())
-    }
-
     fn path(&self, sequence: Sequence, log_likelihood: f64, trace: &Trace) -> Path {
         let (times, mut first) = (trace.rows.times(), 0);
         let mut firings =
@@ -249,12 +189,6 @@ impl Analyst<'_> {
             waypoints: sequence.waypoints,
         }
     }
-}
-
-/// Whether the first outweighs all that are not listed.
-fn is_proven(sequences: &[Sequence]) -> bool {
-    let chances = sequences.iter().map(|sequence| sequence.ln_probability.exp());
-    chances.clone().next().is_some_and(|best| best > 1.0 - chances.sum::<f64>())
 }
 
 /// A forward pass and a search on one grid.
@@ -292,18 +226,5 @@ fn search(
             Ok(())
         })?;
         search.found
-    })
-}
-
-fn weigh(
-    job: &Job,
-    engine: &mut dyn Engine,
-    forward: &Forward,
-    sequences: &mut [Sequence],
-) -> Result<(), Failure> {
-    let mut timings: Vec<Timing> = sequences.iter_mut().map(Timing::new).collect();
-    job.walk_back(engine, forward, 0, |view| {
-        timings.iter_mut().for_each(|timing| timing.visit(view));
-        Ok(())
     })
 }

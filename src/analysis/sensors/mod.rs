@@ -64,7 +64,7 @@ impl Analyst<'_> {
             let reader =
                 if hopeful { panel.hopeful_reader(&job, &forward) } else { panel.reader(&job, &forward) };
             let (numbers, mut findings) = read(engine, &forward, reader)?;
-            if hopeful && !findings.is_complete() {
+            if hopeful && !findings.is_complete() && !job.is_coarse(fineness) {
                 let sampled = summed.as_ref().map(|_| job.replayable(engine, fineness)).transpose()?;
                 let forward = sampled.as_ref().unwrap_or(&forward);
                 findings.complete(read(engine, forward, panel.reader(&job, forward))?.1);
@@ -143,7 +143,7 @@ impl<'m> Panel<'m> {
     pub fn reader<'a>(&'a self, job: &'a Job, forward: &Forward) -> Reader<'a> {
         let is_long = forward.score().work > LITTLE_WORK;
         // Only the finest draft's paths are reported, so the others need them only for a variance.
-        let is_coarse = Some(&forward.launch().grid.fineness) < job.first_finenesses().last();
+        let is_coarse = job.is_coarse(forward.launch().grid.fineness);
         let needs_paths = |(sensor, form): (usize, &Form)| match is_coarse {
             true => is_blurred(job, form) && self.meter_of(sensor).is_none(),
             false => is_long || !form.is_countable,
@@ -155,10 +155,9 @@ impl<'m> Panel<'m> {
 
     /// Whether a walk without sampled paths is worth a try, as each sensor may turn out a count or a bell.
     fn is_hopeful(&self, job: &Job) -> bool {
-        job.rows.len() >= ENOUGH_ROWS
-            && !job.is_refined()
-            && !job.is_vast
-            && self.forms.iter().all(|form| form.linear.is_some() || form.is_countable)
+        let may_be_bells = job.rows.len() >= ENOUGH_ROWS && !job.is_refined();
+        !job.is_vast
+            && self.forms.iter().all(|form| form.is_countable || may_be_bells && form.linear.is_some())
     }
 
     /// The job for such a walk, if it may leap where the given one follows each firing.

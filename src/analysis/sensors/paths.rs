@@ -13,6 +13,7 @@ use crate::law::Random;
 use crate::simulate::{self, Walk};
 use crate::trace::Rows;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// The number of paths is what this many steps allow, within these bounds.
 const STEPS: f64 = 6e6;
@@ -46,7 +47,7 @@ struct Path {
     horizon: f64,
     /// The time from which its gauges are up to date.
     counted_from: f64,
-    values: Vec<f64>,
+    values: SmallVec<[f64; 4]>,
     /// The value of each meter.
     sums: Vec<f64>,
     /// Last first, and only if it has to be replayed.
@@ -95,6 +96,8 @@ impl<'a> Sampler<'a> {
             !view.inputs.is_empty() || view.row.is_some_and(|row| row == 0 || row == self.job.launch.future);
         for path in &mut self.paths {
             let mut node = lattice.exits().start + path.node as usize;
+            // The time of a tick is drawn only once an earlier one turns out to be a firing.
+            let mut undrawn = 0;
             while node >= lattice.entries().end {
                 let position = self.inlets.pick(node, lattice.links(), &mut self.random);
                 let (reached, link) = (&lattice.nodes()[node], &lattice.links()[position]);
@@ -104,10 +107,16 @@ impl<'a> Sampler<'a> {
                     path.pins.extend(self.replays.then(|| (path.horizon, path.moves.len(), vars.collect())));
                     let ends = [link.from as usize, node];
                     trail.follow(&mut path.thread, position, ends, &mut path.sums, &mut self.random);
-                } else if reached.ticks > 0 || link.label.moved().is_some() {
-                    path.horizon = arrival(reached, path.horizon, &mut self.random);
+                } else if reached.ticks > 0 {
+                    undrawn = undrawn.max(reached.ticks);
+                    while link.label.moved().is_some() && undrawn >= reached.ticks {
+                        path.horizon = latest_of(undrawn, reached.time..path.horizon, &mut self.random);
+                        undrawn -= 1;
+                    }
+                } else if link.label.moved().is_some() {
+                    (path.horizon, undrawn) = (arrival(reached, path.horizon, &mut self.random), 0);
                 } else {
-                    path.horizon = path.horizon.min(reached.time + reached.spread / 2.0);
+                    (path.horizon, undrawn) = (path.horizon.min(reached.time + reached.spread / 2.0), 0);
                 }
                 if let Some(moved) = link.label.moved() {
                     tariff.learn_state(reached.state, view.catalog);
@@ -143,12 +152,14 @@ impl<'a> Sampler<'a> {
 
     /// Spreads the paths over the last proxels as evenly as their probabilities allow.
     fn begin(&mut self, view: &View, tariff: &Tariff) {
+        self.paths.reserve(self.count);
         let (mut due, end) = (self.random.uniform(), self.panel.span.1);
         for (exit, node) in view.lattice.exits().enumerate() {
             due += view.lattice.belief[exit] * self.count as f64;
+            let marking = view.catalog.marking(view.state(node));
+            let values = if self.paths.len() < due as usize { tariff.at_end(marking) } else { continue };
             for _ in self.paths.len()..due as usize {
-                let marking = view.catalog.marking(view.lattice.nodes()[node].state);
-                let (values, mut thread, mut sums) = (tariff.at_end(marking), Thread::default(), Vec::new());
+                let (values, mut thread, mut sums) = (values[..].into(), Thread::default(), Vec::new());
                 if let Some(trail) = &view.lattice.trail {
                     thread = trail.last_thread(node, self.paths.len());
                     let vars: Vec<f64> = trail.locate(node, &thread).1.collect();
@@ -203,7 +214,7 @@ impl<'a> Sampler<'a> {
                 replay.walk.begin(start, &marking, &vars, &inputs);
             }
             replay.run(0, end)?;
-            path.values = walk.measures().to_vec();
+            path.values = walk.measures().into();
         }
         Ok(())
     }
@@ -295,13 +306,16 @@ impl Inlets {
     }
 }
 
-/// Draws when the node was reached, given that it was no later than `horizon`.
+/// Draws the latest of so many uniform times.
+#[inline]
+fn latest_of(count: u32, span: Range<f64>, random: &mut Random) -> f64 {
+    let share = if count == 1 { random.uniform() } else { random.uniform().powf(1.0 / f64::from(count)) };
+    span.start + (span.end - span.start) * share
+}
+
+/// Draws when a node in a cell was reached, given that it was no later than `horizon`.
 #[inline]
 fn arrival(node: &Node, horizon: f64, random: &mut Random) -> f64 {
-    if node.ticks > 0 {
-        // The latest of that many uniform times.
-        return node.time + (horizon - node.time) * random.uniform().powf(1.0 / f64::from(node.ticks));
-    }
     let (earliest, latest) = (node.time - node.spread / 2.0, horizon.min(node.time + node.spread / 2.0));
     if latest > earliest { earliest + (latest - earliest) * random.uniform() } else { latest }
 }

@@ -85,7 +85,7 @@ impl Reading {
 
     fn of_samples(samples: &[f64], form: &Form) -> Reading {
         let mut finite: Vec<f64> = samples.iter().copied().filter(|value| value.is_finite()).collect();
-        finite.sort_by(f64::total_cmp);
+        finite.sort_unstable_by(f64::total_cmp);
         let count = finite.len() as f64;
         let mean = finite.iter().sum::<f64>() / count;
         let sd = (finite.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
