@@ -5,6 +5,7 @@
 //! comes again with more care.
 
 use super::caution::{Caution, Remedy};
+use super::progress::{Progress, Score};
 use super::{Beliefs, Care, Checkpoint, Engine, Failure, Lattice, Launch, Mode, Settings, Step};
 use crate::net::Start;
 use crate::trace::{Row, Rows};
@@ -40,17 +41,6 @@ pub struct Forward {
     caution: Caution,
 }
 
-/// The log-likelihood so far.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Score {
-    pub log_likelihood: f64,
-    /// From pruning, thinning and rounding.
-    pub error: f64,
-    pub thinned: bool,
-    pub has_sampled_firings: bool,
-    pub work: u64,
-}
-
 pub(super) struct Waypoint {
     pub checkpoint: Checkpoint,
     pub progress: Progress,
@@ -61,30 +51,6 @@ pub(super) struct Kept {
     /// Every block whose number is a multiple of this is kept.
     stride: u64,
     bytes: usize,
-}
-
-/// All that is taken back with a checkpoint.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Progress {
-    pub row: usize,
-    pub work: u64,
-    block: u64,
-    ln_weight: f64,
-    /// What rounding has taken from `ln_weight`.
-    compensation: f64,
-    error: f64,
-    /// How many rows' worth of tolerance is used up beyond what the rows have earned.
-    debt: f64,
-    lossy: bool,
-    has_sampled_firings: bool,
-    thinned_at: Option<usize>,
-    drift: f64,
-    /// The drift at the start of the block, and the squares of what earlier blocks added.
-    block_drift: f64,
-    variance: f64,
-    /// A running mean of the rows' log weights, and by how much recent rows fall short of it.
-    usual: Option<f64>,
-    surprise: f64,
 }
 
 impl Forward {
@@ -150,16 +116,7 @@ impl Forward {
     }
 
     pub fn score(&self) -> Score {
-        let progress = &self.progress;
-        let rounding = 1e-13 * progress.row as f64 + 1e-15 * progress.ln_weight.abs();
-        let variance = progress.variance + (progress.drift - progress.block_drift).powi(2);
-        Score {
-            log_likelihood: progress.ln_weight + progress.compensation,
-            error: progress.error + rounding + progress.drift.abs() + variance.sqrt(),
-            thinned: progress.thinned_at.is_some(),
-            has_sampled_firings: progress.has_sampled_firings,
-            work: progress.work,
-        }
+        self.progress.score()
     }
 
     pub fn launch(&self) -> &Launch {
@@ -204,11 +161,8 @@ impl Forward {
     }
 
     fn end_block(&mut self, engine: &mut dyn Engine, needed: Care) {
-        let progress = &mut self.progress;
-        progress.block += 1;
-        progress.variance += (progress.drift - progress.block_drift).powi(2);
-        progress.block_drift = progress.drift;
-        let waypoint = Arc::new(Waypoint { checkpoint: engine.save(), progress: *progress });
+        self.progress.end_block();
+        let waypoint = Arc::new(Waypoint { checkpoint: engine.save(), progress: self.progress });
         self.kept.iter_mut().for_each(|kept| kept.offer(&waypoint, self.settings.max_memory / 16));
         self.recent.push(waypoint);
 
@@ -280,32 +234,6 @@ impl Forward {
             Failure::Fault(fault) => fault.line = (row.line > 0).then_some(row.line),
         }
         failure
-    }
-}
-
-impl Progress {
-    fn add(&mut self, step: &Step) {
-        const MOST_SAVED: f64 = 16384.0;
-        /// By how many nats a row may fall short of the usual weight before that counts.
-        const SLACK: f64 = 3.0;
-        let sum = self.ln_weight + step.ln_weight;
-        self.compensation += (self.ln_weight - sum) + step.ln_weight;
-        self.ln_weight = sum;
-        self.error += step.error;
-        self.debt = (self.debt + step.error / step.tolerance - 1.0).max(-MOST_SAVED);
-        self.lossy |= !step.lossless;
-        self.has_sampled_firings |= step.has_sampled_firings;
-        if let Some(thinning) = step.thinning {
-            self.thinned_at = Some(self.row);
-            self.drift += thinning.drift;
-            self.variance += thinning.variance;
-        }
-        let usual = self.usual.unwrap_or(step.ln_weight.max(-10.0));
-        let shortfall = usual - step.ln_weight;
-        self.surprise = (self.surprise.min(100.0) + shortfall - SLACK).max(0.0);
-        self.usual = Some(usual - shortfall.clamp(-10.0, 10.0) / (self.row + 2).min(32) as f64);
-        self.row += 1;
-        self.work += step.work;
     }
 }
 

@@ -15,6 +15,7 @@ mod forward;
 mod hybrid;
 mod lattice;
 mod method;
+mod progress;
 mod proxels;
 mod silent;
 mod steady;
@@ -29,10 +30,11 @@ pub use care::Care;
 pub use conversive::Renewal;
 pub use factorial::Preview;
 pub use failure::{Failure, Impossible};
-pub use forward::{Forward, Score};
+pub use forward::Forward;
 pub use hybrid::{Meters, Terms, Thread, Trail, driving_leaves};
 pub use lattice::{Label, Lattice, Link, Moments, Node};
 pub use method::{Method, Settings};
+pub use progress::Score;
 pub use proxels::{ClockLaw, Mark};
 pub use silent::markov::{
     Chain, Jump, Leap, MOST_LEAPING_STATES, Matrix, SAMPLED_FIRING_PATHS, Summaries, Summary, Totals,

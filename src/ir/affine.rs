@@ -23,20 +23,25 @@ impl Affine {
                 self.rest = Expr::binary(Binary::Add, self.rest.clone(), scaled);
             }
             Expr::Leaf(leaf) => self.terms.push((*leaf, factor)),
-            Expr::Unary(Unary::Neg, operand) => self.add(operand, -factor, chosen)?,
-            Expr::Binary(op, operands) => match (op, &**operands) {
-                (Binary::Add | Binary::Sub, [left, right]) => {
-                    self.add(left, factor, chosen)?;
-                    self.add(right, if *op == Binary::Add { factor } else { -factor }, chosen)?;
-                }
-                (Binary::Mul, [Expr::Number(x), other] | [other, Expr::Number(x)]) => {
-                    self.add(other, factor * x, chosen)?;
-                }
-                (Binary::Div, [other, Expr::Number(x)]) => self.add(other, factor / x, chosen)?,
-                _ => return None,
-            },
-            _ => return None,
+            _ => summands(expr)?
+                .into_iter()
+                .try_for_each(|(own, term)| self.add(term, factor * own, chosen))?,
         }
         Some(())
+    }
+}
+
+/// The operands with their factors, if the outermost operation is linear in them.
+pub fn summands(expr: &Expr) -> Option<Vec<(f64, &Expr)>> {
+    match expr {
+        Expr::Unary(Unary::Neg, operand) => Some(vec![(-1.0, operand)]),
+        Expr::Binary(op, operands) => match (op, &**operands) {
+            (Binary::Add, [left, right]) => Some(vec![(1.0, left), (1.0, right)]),
+            (Binary::Sub, [left, right]) => Some(vec![(1.0, left), (-1.0, right)]),
+            (Binary::Mul, [Expr::Number(x), other] | [other, Expr::Number(x)]) => Some(vec![(*x, other)]),
+            (Binary::Div, [other, Expr::Number(x)]) => Some(vec![(x.recip(), other)]),
+            _ => None,
+        },
+        _ => None,
     }
 }

@@ -20,7 +20,7 @@ mod reward;
 mod rules;
 mod space;
 
-pub use affine::Affine;
+pub use affine::{Affine, summands};
 pub use catalog::{Catalog, Firing, Move, MoveId, StateId};
 pub use census::{Census, STATE_LIMIT};
 pub use class::{Class, dynamics, steering};

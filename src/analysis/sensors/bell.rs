@@ -21,12 +21,11 @@ impl Bell {
 
     /// For a sum whose interval would otherwise come from this many sampled paths, and be no better.
     pub fn instead_of(paths: usize, cumulants: Cumulants) -> Option<Bell> {
-        let (most, Cumulants { mean, variance, skewness, kurtosis }) =
-            ((100.0 / paths as f64).cbrt(), cumulants);
+        let (most, bell) = ((100.0 / paths as f64).cbrt(), Bell(cumulants));
+        let is_near = cumulants.skewness.abs() < most && cumulants.kurtosis.abs() < most;
         // Most sums cannot pass zero, which a bell would not know.
-        let is_clear = mean.abs() > 4.0 * variance.sqrt();
-        let is_near = is_clear && skewness.abs() < most && kurtosis.abs() < most;
-        is_near.then_some(Bell(cumulants)).or(Bell::of_count(cumulants))
+        let is_clear = bell.quantile(5e-4) * bell.quantile(1.0 - 5e-4) > 0.0;
+        (is_near && is_clear).then_some(bell).or(Bell::of_count(cumulants))
     }
 
     /// By Cornish and Fisher's expansion.

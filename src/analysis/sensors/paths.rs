@@ -2,16 +2,16 @@
 
 use super::Panel;
 use super::gauge::Gauge;
+use super::replay::{Replay, Script};
 use super::tariff::Tariff;
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
 use crate::engine::{Forward, Lattice, Link, Method, Node, Thread, shortest_delay};
 use crate::expr::Scope;
-use crate::ir::{Catalog, Fault, Firing, MoveId, StateId};
+use crate::ir::{Fault, MoveId, StateId};
 use crate::law::Random;
-use crate::simulate::{self, Walk};
-use crate::trace::Rows;
+use crate::simulate::Walk;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -50,12 +50,10 @@ struct Path {
     values: SmallVec<[f64; 4]>,
     /// The value of each meter.
     sums: Vec<f64>,
-    /// Last first, and only if it has to be replayed.
-    moves: Vec<(f64, MoveId)>,
     /// Where in its node it is, if nodes are not points.
     thread: Thread,
-    /// Then a replay is also told the vars that were drawn: the time, how many moves come later, and the values.
-    pins: Vec<(f64, usize, SmallVec<[f64; 2]>)>,
+    /// Empty unless it has to be replayed.
+    script: Script,
 }
 
 impl<'a> Sampler<'a> {
@@ -104,7 +102,8 @@ impl<'a> Sampler<'a> {
                 if let Some(trail) = &lattice.trail {
                     let (time, vars) = trail.locate(node, &path.thread);
                     path.horizon = time.max(view.since).min(path.horizon);
-                    path.pins.extend(self.replays.then(|| (path.horizon, path.moves.len(), vars.collect())));
+                    let Script { moves, pins } = &mut path.script;
+                    pins.extend(self.replays.then(|| (path.horizon, moves.len(), vars.collect())));
                     let ends = [link.from as usize, node];
                     trail.follow(&mut path.thread, position, ends, &mut path.sums, &mut self.random);
                 } else if reached.ticks > 0 {
@@ -123,7 +122,7 @@ impl<'a> Sampler<'a> {
                     tariff.learn_move(moved, view.catalog);
                     path.stay(reached.state, path.horizon, gauges, tariff);
                     path.fire(moved, gauges, tariff);
-                    path.moves.extend(self.replays.then_some((path.horizon, moved)));
+                    path.script.moves.extend(self.replays.then_some((path.horizon, moved)));
                 }
                 node = link.from as usize;
             }
@@ -172,10 +171,9 @@ impl<'a> Sampler<'a> {
                     horizon: end,
                     counted_from: end,
                     values,
-                    moves: Vec::new(),
                     thread,
                     sums,
-                    pins: Vec::new(),
+                    script: Script::default(),
                 });
             }
         }
@@ -183,7 +181,7 @@ impl<'a> Sampler<'a> {
 
     /// Runs each path forwards with its vars, for the gauges that a lattice cannot give.
     fn replay(&mut self, view: &View) -> Result<(), Fault> {
-        let (net, (start, end)) = (self.panel.model.net(), self.panel.span);
+        let net = self.panel.model.net();
         let (mut walk, params) = (Walk::new(net), net.param_values());
         for path in &mut self.paths {
             let marking = self
@@ -197,62 +195,10 @@ impl<'a> Sampler<'a> {
                 .map(|var| var.start.law(&scope).map_or(f64::NAN, |law| law.sample(&mut self.random)))
                 .collect();
             walk.begin(0.0, &marking, &vars, view.inputs);
-            let past = path.moves.iter().filter(|moved| start > 0.0 && moved.0 <= start).count();
-            let mut replay = Replay {
-                walk: &mut walk,
-                path,
-                catalog: view.catalog,
-                rows: self.job.rows,
-                moves: path.moves.len(),
-                pins: path.pins.len(),
-            };
-            if start > 0.0 {
-                replay.run(path.moves.len() - past, start)?;
-                let state = replay.walk.state();
-                let (marking, vars, inputs) =
-                    (state.marking.to_vec(), state.vars.to_vec(), state.inputs.to_vec());
-                replay.walk.begin(start, &marking, &vars, &inputs);
-            }
-            replay.run(0, end)?;
+            Replay::new(&mut walk, &path.script, view.catalog, self.job.rows).run_over(self.panel.span)?;
             path.values = walk.measures().into();
         }
         Ok(())
-    }
-}
-
-/// A path on its way forwards, with how many of its moves and pins are still to come.
-struct Replay<'a, 'n> {
-    walk: &'a mut Walk<'n>,
-    path: &'a Path,
-    catalog: &'a Catalog,
-    rows: &'a Rows,
-    moves: usize,
-    pins: usize,
-}
-
-impl Replay<'_, '_> {
-    /// Goes on to a time after which this many moves are left.
-    fn run(&mut self, moves_left: usize, end: f64) -> Result<(), Fault> {
-        for (time, left, vars) in self.path.pins[..self.pins].iter().rev().take_while(|pin| pin.0 <= end) {
-            self.fire_until(*left, *time)?;
-            self.walk.set_vars(vars);
-            self.pins -= 1;
-        }
-        self.fire_until(moves_left, end)
-    }
-
-    fn fire_until(&mut self, moves_left: usize, end: f64) -> Result<(), Fault> {
-        let moves = &self.path.moves[moves_left..std::mem::replace(&mut self.moves, moves_left)];
-        let firings = moves.iter().rev().flat_map(|&(time, moved)| {
-            let timed = move |&Firing { transition, outcome, symbol }| simulate::Firing {
-                time,
-                transition,
-                outcome,
-                symbol,
-            };
-            self.catalog.get(moved).firings.iter().map(timed)
-        });
-        Ok(self.walk.replay(firings, self.rows, end)?)
     }
 }
 

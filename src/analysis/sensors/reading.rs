@@ -3,7 +3,7 @@
 use super::bell::Bell;
 use super::counts::Histogram;
 use super::gauge::Form;
-use super::{Findings, Shape};
+use super::reader::{Findings, Shape};
 use crate::analysis::refine::Estimate;
 
 const TAIL: f64 = 0.025;

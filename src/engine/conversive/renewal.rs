@@ -25,7 +25,7 @@ pub struct Renewal {
 }
 
 struct State {
-    observed: Laws,
+    observed: Columns,
     clock: Option<Clock>,
 }
 
@@ -37,11 +37,11 @@ struct Clock {
 /// The edges of a clock that write a row in the same way.
 struct Event {
     symbol: SymbolId,
-    measured: Laws,
+    measured: Columns,
     targets: Vec<(StateId, f64)>,
 }
 
-struct Laws(Vec<(ColumnId, Law)>);
+struct Columns(Vec<(ColumnId, Law)>);
 
 impl Renewal {
     /// `None` if the model is of another kind, or has a fault for the general engine to explain.
@@ -117,7 +117,7 @@ impl State {
             }
             _ => return None,
         };
-        Some(State { observed: Laws::new(&space.net().observations, space, id)?, clock })
+        Some(State { observed: Columns::new(&space.net().observations, space, id)?, clock })
     }
 
     /// Passes on each state that the row's event can lead to, with the log density of that.
@@ -138,7 +138,7 @@ impl Clock {
         let way = |edge: &Edge| edge.emitted.map(|it| (it.symbol, it.transition, it.before));
         let event = |alike: &[Edge]| {
             let (symbol, transition, before) = way(&alike[0])?;
-            let measured = Laws::new(&space.net().transitions[transition].measurements, space, before)?;
+            let measured = Columns::new(&space.net().transitions[transition].measurements, space, before)?;
             let targets = alike.iter().map(|edge| (edge.target, edge.probability.ln())).collect();
             Some(Event { symbol, measured, targets })
         };
@@ -147,10 +147,10 @@ impl Clock {
     }
 }
 
-impl Laws {
-    fn new(measurements: &[Measurement], space: &Space, state: StateId) -> Option<Laws> {
+impl Columns {
+    fn new(measurements: &[Measurement], space: &Space, state: StateId) -> Option<Columns> {
         let law = |it: &Measurement| Some((it.column, it.law.law(&space.scope(state)).ok()?));
-        measurements.iter().map(law).collect::<Option<_>>().map(Laws)
+        measurements.iter().map(law).collect::<Option<_>>().map(Columns)
     }
 
     /// Of the cells that are filled.

@@ -11,10 +11,13 @@ use crate::expr::{Leaf, Scope};
 use crate::ir::{Fault, Model, Move, MoveId, Part, StateId, dynamics};
 use crate::net::{Race, SymbolId};
 use foldhash::HashMap;
+use indexmap::IndexSet;
 use smallvec::SmallVec;
-use std::hash::Hash;
 
 const UNKNOWN: u32 = u32::MAX;
+
+/// Each distinct item has a number, which it keeps.
+type Numbering<T> = IndexSet<T, foldhash::fast::RandomState>;
 
 /// What makes the parts move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +79,7 @@ impl<'m> Chain<'m> {
         let exprs = || part.transitions.iter().flat_map(|&id| dynamics(&net.transitions[id]));
         let is_read = |&input: &usize| exprs().any(|expr| expr.reads(&|leaf| leaf == Leaf::Input(input)));
         let mut deeds = Numbering::default();
-        deeds.number(SmallVec::new());
+        deeds.insert(SmallVec::new());
         Chain {
             index,
             part,
@@ -105,7 +108,7 @@ impl<'m> Chain<'m> {
                 .collect(),
         };
         let standing = |(marking, ages, chance)| {
-            (self.standings.number(Standing { marking, previous: marking, ages }), chance)
+            (self.standings.insert_full(Standing { marking, previous: marking, ages }).0 as u32, chance)
         };
         Ok(born.into_iter().map(standing).collect())
     }
@@ -115,8 +118,8 @@ impl<'m> Chain<'m> {
         let matters = |(input, _): &(usize, &f64)| setting.meter.reads_inputs || self.inputs.contains(input);
         let bits = setting.inputs.iter().enumerate().filter(matters).map(|(_, value)| value.to_bits());
         self.table =
-            self.conditions.number((setting.occasion, setting.follows_reading, bits.collect())) as usize;
-        self.tables.resize_with(self.conditions.items.len(), Table::default);
+            self.conditions.insert_full((setting.occasion, setting.follows_reading, bits.collect())).0;
+        self.tables.resize_with(self.conditions.len(), Table::default);
     }
 
     #[inline]
@@ -133,7 +136,7 @@ impl<'m> Chain<'m> {
 
     /// Only its own places have tokens.
     pub fn marking(&self, standing: u32) -> &[u32] {
-        self.clockwork.space.catalog().marking(self.standings.items[standing as usize].marking)
+        self.clockwork.space.catalog().marking(self.standings[standing as usize].marking)
     }
 
     /// Writes its own places into a marking of the whole.
@@ -151,19 +154,19 @@ impl<'m> Chain<'m> {
     }
 
     pub fn moves(&self, deeds: u32) -> impl Iterator<Item = &Move> {
-        self.deeds.items[deeds as usize].iter().map(|&moved| self.clockwork.space.catalog().get(moved))
+        self.deeds[deeds as usize].iter().map(|&moved| self.clockwork.space.catalog().get(moved))
     }
 
     /// What its kernels take besides the kernels themselves, and what else it takes.
     pub fn bytes(&self) -> (usize, usize) {
         let tables = self.tables.iter().map(|table| size_of::<Table>() + size_of_val(&table.kernels[..]));
-        (tables.sum(), self.clockwork.bytes() + 3 * size_of_val(&self.standings.items[..]))
+        (tables.sum(), self.clockwork.bytes() + 2 * self.standings.len() * size_of::<Standing>())
     }
 
     #[cold]
     fn build(&mut self, id: u32, setting: &Setting, kernels: &mut Kernels) -> Result<u32, Fault> {
         self.clockwork.set_inputs(setting.inputs);
-        let Standing { marking, previous, ages } = self.standings.items[id as usize].clone();
+        let Standing { marking, previous, ages } = self.standings[id as usize].clone();
         let previous = if setting.follows_reading { marking } else { previous };
         let looks_back = setting.meter.reads_previous && setting.occasion != Occasion::Start;
         let start = Branch { marking, ages, moves: SmallVec::new(), chance: 1.0 };
@@ -175,9 +178,9 @@ impl<'m> Chain<'m> {
             ways.push(Way {
                 weight: chance,
                 part: self.index as u32,
-                to: self.standings.number(Standing { marking, previous, ages }),
+                to: self.standings.insert_full(Standing { marking, previous, ages }).0 as u32,
                 look: self.look(marking, previous, setting, kernels),
-                deeds: self.deeds.number(moves),
+                deeds: self.deeds.insert_full(moves).0 as u32,
             });
         }
         let table = &mut self.tables[self.table].kernels;
@@ -271,26 +274,5 @@ impl<'m> Chain<'m> {
             }
         }
         born
-    }
-}
-
-/// Gives each distinct item a number, which it keeps.
-struct Numbering<T> {
-    items: Vec<T>,
-    numbers: HashMap<T, u32>,
-}
-
-impl<T> Default for Numbering<T> {
-    fn default() -> Self {
-        Numbering { items: Vec::new(), numbers: HashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Numbering<T> {
-    fn number(&mut self, item: T) -> u32 {
-        *self.numbers.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() as u32 - 1
-        })
     }
 }

@@ -1,7 +1,7 @@
 //! Finding the sums over parts in an expression, so that a change in one part costs one subtraction.
 
-use crate::expr::{Binary, Expr, Leaf, Unary};
-use crate::ir::Part;
+use crate::expr::{Binary, Expr, Leaf};
+use crate::ir::{Part, summands};
 
 /// Sums with one term for each part.
 pub struct Totals {
@@ -47,21 +47,14 @@ impl Totals {
                 own[part] = Expr::binary(Binary::Add, own[part].clone(), scaled(expr.clone()));
                 Expr::Number(0.0)
             }
-            (Expr::Unary(Unary::Neg, operand), _) => self.separate(operand, -factor, own),
-            (Expr::Binary(operator, operands), _) => match (operator, &**operands) {
-                (Binary::Add | Binary::Sub, [left, right]) => {
-                    let sign = if *operator == Binary::Add { 1.0 } else { -1.0 };
-                    let left = self.separate(left, factor, own);
-                    Expr::binary(Binary::Add, left, self.separate(right, sign * factor, own))
-                }
-                (Binary::Mul, [Expr::Number(x), other] | [other, Expr::Number(x)]) => {
-                    self.separate(other, factor * x, own)
-                }
-                (Binary::Div, [other, Expr::Number(x)]) => self.separate(other, factor / x, own),
-                (_, [left, right]) => {
-                    scaled(Expr::binary(*operator, self.rewrite(left), self.rewrite(right)))
-                }
-            },
+            _ if summands(expr).is_some() => {
+                let rests =
+                    summands(expr).into_iter().flatten().map(|it| self.separate(it.1, factor * it.0, own));
+                rests.fold(Expr::Number(0.0), |sum, rest| Expr::binary(Binary::Add, sum, rest))
+            }
+            (Expr::Binary(operator, operands), _) => {
+                scaled(Expr::binary(*operator, self.rewrite(&operands[0]), self.rewrite(&operands[1])))
+            }
             (Expr::Unary(operator, operand), _) => scaled(Expr::unary(*operator, self.rewrite(operand))),
             (Expr::Lookup(table, argument), _) => scaled(Expr::lookup(table.clone(), self.rewrite(argument))),
             (Expr::If(arms), _) => {

@@ -1,7 +1,7 @@
-//! What a stage works out once for each state, and once for each clock and mark, rather than for each proxel.
+//! What a stage works out once for each state, rather than for each proxel.
 
-use super::marks::Shares;
-use super::{Hop, Key, Lane, Layer, MarkId, Marks, Mass, Moment, Origin, Proxel, Reflection, Weight};
+use super::mirror::{Mirror, Mirrored};
+use super::{Hop, Key, Lane, Layer, MarkId, Marks, Moment, Origin, Proxel, Reflection, Weight};
 use crate::engine::Label;
 use crate::ir::StateId;
 use crate::net::TransitionId;
@@ -9,9 +9,6 @@ use std::ops::Range;
 
 /// The position among a proxel's odds that stands for any exponential clock, and always holds 1.
 pub const EXPONENTIAL: u8 = u8::MAX;
-
-/// A stage and a grain, and what they made of a mark.
-type Mirrored = ((u64, u8), Shares);
 
 pub struct Readiness<const N: usize, W> {
     /// Tells this stage's entries from those of earlier ones.
@@ -206,99 +203,5 @@ impl<const N: usize, W: Weight> Default for Readiness<N, W> {
 impl<W: Weight> Ready<W> {
     pub fn new(stay: W, common: W) -> Self {
         Ready { stay, common, ..Ready::default() }
-    }
-}
-
-/// Pauses and resumes clocks.
-struct Mirror<'a> {
-    stage: u64,
-    moment: &'a Moment,
-    known: &'a mut Vec<[Mirrored; 2]>,
-    marks: &'a mut Marks,
-}
-
-impl Mirror<'_> {
-    #[inline(always)]
-    fn add<const N: usize, W: Weight>(
-        &mut self,
-        key: Key<N>,
-        mass: Mass<W>,
-        origin: Origin,
-        lanes: &[(Lane, Reflection)],
-        layer: &mut Layer<N, W>,
-    ) {
-        let [(lane, reflection)] = *lanes else { return self.add_many(key, mass, origin, lanes, layer) };
-        let [(first, share), (second, rest)] = self.reflect(key.get(lane), reflection);
-        layer.add(key.with(lane, first), mass.times(W::new(share)), origin);
-        if rest > 0.0 {
-            layer.add(key.with(lane, second), mass.times(W::new(rest)), origin);
-        }
-    }
-
-    #[inline(never)]
-    fn add_many<const N: usize, W: Weight>(
-        &mut self,
-        key: Key<N>,
-        mass: Mass<W>,
-        origin: Origin,
-        lanes: &[(Lane, Reflection)],
-        layer: &mut Layer<N, W>,
-    ) {
-        let (lane, reflection) = lanes[0];
-        for (mark, share) in self.reflect(key.get(lane), reflection).into_iter().filter(|part| part.1 > 0.0) {
-            self.add(key.with(lane, mark), mass.times(W::new(share)), origin, &lanes[1..], layer);
-        }
-    }
-
-    #[inline]
-    fn reflect(&mut self, mark: MarkId, reflection: Reflection) -> Shares {
-        if self.known.len() <= usize::from(mark) {
-            self.known.resize(self.marks.count(), Default::default());
-        }
-        let known = &mut self.known[usize::from(mark)][usize::from(reflection.pausing)];
-        if known.0 != (self.stage, reflection.grain) {
-            *known = ((self.stage, reflection.grain), self.marks.reflect(mark, self.moment, reflection));
-        }
-        known.1
-    }
-}
-
-/// An entry for each clock and mark.
-#[derive(Debug, Default)]
-pub struct Memo<T> {
-    entries: Vec<T>,
-    offsets: Vec<Option<u32>>,
-    stride: usize,
-}
-
-impl<T: Clone + Default> Memo<T> {
-    /// Makes room for these marks. Offsets from before are void.
-    #[inline]
-    pub fn fit(&mut self, marks: &Marks) {
-        if marks.count() > self.stride {
-            self.stride = (2 * marks.count()).next_power_of_two();
-            self.clear();
-        }
-    }
-
-    pub fn clear(&mut self) {
-        self.entries.clear();
-        self.offsets.clear();
-    }
-
-    #[inline]
-    pub fn offset(&mut self, transition: TransitionId) -> u32 {
-        if self.offsets.len() <= transition {
-            self.offsets.resize(transition + 1, None);
-        }
-        *self.offsets[transition].get_or_insert_with(|| {
-            self.entries.resize(self.entries.len() + self.stride, T::default());
-            (self.entries.len() - self.stride) as u32
-        })
-    }
-
-    #[inline]
-    pub fn entry(&mut self, clock: &ReadyClock, mark: MarkId) -> &mut T {
-        &mut self.entries[clock.offset as usize + usize::from(mark)]
     }
 }

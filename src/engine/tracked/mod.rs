@@ -1,13 +1,15 @@
 //! Following counters and rewards, which are not part of the state, by their mean and spread in each proxel.
 
+mod change;
+
 use super::{
     Checkpoint, Engine, Failure, Firings, Label, Lattice, Launch, Link, Mode, Moments, Step, Summaries,
-    Summary,
 };
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Catalog, Fault, Model, Reward, StateId};
 use crate::net::Start;
 use crate::trace::Row;
+use change::Change;
 
 /// An engine whose lattices have [moments](Lattice::moments) for each var and each counter. Those of a var
 /// are the inner engine's if it has any. Otherwise its rate must read only the marking and inputs, and
@@ -26,15 +28,6 @@ pub struct Tracked<'m> {
     /// For each quantity.
     leaps: Vec<Summaries<Change>>,
     spare: Lattice,
-}
-
-/// A quantity is multiplied by a random factor, and a random offset is added.
-#[derive(Clone, Copy)]
-struct Change {
-    /// The means of the two, their variances, and their covariance.
-    means: [f64; 2],
-    variances: [f64; 2],
-    covariance: f64,
 }
 
 type Saved = (Checkpoint, Vec<[f64; 2]>, Vec<f64>);
@@ -121,41 +114,7 @@ impl<'m> Tracked<'m> {
         let effect = |moved| reward.effect(catalog.get(moved), self.model, catalog, &self.inputs);
         let (factor, offset) = link.label.moved().map_or((1.0, 0.0), effect);
         let variance = if link.label == Label::TICK { -gain * gain } else { 0.0 };
-        Change { means: [factor, factor * gain + offset], variances: [0.0, variance], covariance: 0.0 }
-    }
-}
-
-impl Change {
-    /// Takes and gives a mean and a variance.
-    #[inline]
-    fn apply(&self, [mean, variance]: [f64; 2]) -> [f64; 2] {
-        let Change { means: [factor, offset], variances, covariance } = *self;
-        let own = mean * (variances[0] * mean + 2.0 * covariance) + variances[1];
-        [factor * mean + offset, (factor * factor + variances[0]) * variance + own]
-    }
-}
-
-impl Default for Change {
-    fn default() -> Change {
-        Change { means: [1.0, 0.0], variances: [0.0; 2], covariance: 0.0 }
-    }
-}
-
-impl Summary for Change {
-    fn blend(&mut self, [first, later]: [&Change; 2], share: f64) {
-        let scaling =
-            Change { means: [later.means[0], 0.0], variances: [later.variances[0], 0.0], covariance: 0.0 };
-        let factor = scaling.apply([first.means[0], first.variances[0]]);
-        let offset = later.apply([first.means[1], first.variances[1]]);
-        let covariance = (later.means[0].powi(2) + later.variances[0]) * first.covariance
-            + first.means[0] * (later.variances[0] * first.means[1] + later.covariance);
-        let apart = [factor[0] - self.means[0], offset[0] - self.means[1]];
-        let pooled = |own: f64, new: f64, apart: f64| (1.0 - share) * (own + share * apart) + share * new;
-        self.covariance = pooled(self.covariance, covariance, apart[0] * apart[1]);
-        for (part, new) in [factor, offset].into_iter().enumerate() {
-            self.variances[part] = pooled(self.variances[part], new[1], apart[part] * apart[part]);
-            self.means[part] += share * apart[part];
-        }
+        Change::new(factor, [factor * gain + offset, variance])
     }
 }
 
