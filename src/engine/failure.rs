@@ -1,5 +1,6 @@
 //! Why an analysis has no answer.
 
+use crate::diagnostic::Code;
 use crate::ir::Fault;
 use std::fmt;
 
@@ -23,6 +24,17 @@ pub struct Impossible {
     pub help: String,
     /// Whether every path was followed. Otherwise all were but those of vanishing weight.
     pub proven: bool,
+    /// Whether stamps are taken as exact, and the net could have changed had there been more time.
+    pub(crate) may_lack_time: bool,
+}
+
+pub(super) const RESOLUTION_HELP: &str =
+    "declare what the log's stamps are rounded to, as in `resolution 1 s`";
+
+/// For a row that cannot follow the one before in no time.
+pub(super) fn tie() -> Fault {
+    Fault::new(Code::Value, "this row has the same stamp as the one before, which no delay allows")
+        .help(RESOLUTION_HELP)
 }
 
 impl From<Fault> for Failure {

@@ -5,6 +5,7 @@
 //! comes again with more care.
 
 use super::caution::{Caution, Remedy};
+use super::failure::tie;
 use super::{Care, Checkpoint, Engine, Failure, Lattice, Launch, Mode, Settings, Step};
 use crate::net::Start;
 use crate::trace::{Row, Rows};
@@ -261,8 +262,11 @@ impl Forward {
     }
 
     fn locate(&self, mut failure: Failure) -> Failure {
-        let row = self.window.get(self.progress.row - self.window_start);
+        let index = self.progress.row - self.window_start;
+        let row = self.window.get(index);
+        let is_tie = self.window.times()[..index].last() == Some(&row.time);
         match &mut failure {
+            Failure::Impossible(why) if why.may_lack_time && is_tie => return self.locate(tie().into()),
             Failure::Impossible(impossible) => {
                 (impossible.row, impossible.line, impossible.time) = (self.progress.row, row.line, row.time);
                 impossible.proven &= !self.progress.lossy;

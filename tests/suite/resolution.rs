@@ -2,7 +2,7 @@
 
 use crate::engines::{analyst, assert_close, assert_honest, events, log, model, simulate};
 use vss::analysis::fit::{Request, Standing, fit};
-use vss::analysis::{Analyst, Settings};
+use vss::analysis::{Analyst, Failure, Settings};
 use vss::ir::Class;
 use vss::law::Random;
 use vss::simulate::Plan;
@@ -88,17 +88,107 @@ fn random_net(random: &mut Random) -> String {
     format!("resolution 1  symbol A, B  place a = 1, b, c\n{}", lines.collect::<String>())
 }
 
+fn assert_own_log_is_possible(text: &str, plan: Plan, settings: &Settings, seed: u64) {
+    let model = model(text);
+    if let Err(failure) = Analyst::new(&model, settings).evaluate(&simulate(&model, plan, seed).0) {
+        panic!("seed {seed}: {failure}\n{text}");
+    }
+}
+
+fn coarse() -> Settings {
+    Settings { step: Some(0.7), tolerance: Some(1e-2), ..Settings::default() }
+}
+
 #[test]
 fn a_simulated_log_is_never_impossible() {
-    let settings = Settings { step: Some(0.7), tolerance: Some(1e-2), ..Settings::default() };
     for seed in 0..200 {
-        let text = random_net(&mut Random::new(seed, 1));
-        let model = model(&text);
-        let (trace, _) = simulate(&model, events(30), seed);
-        if let Err(failure) = Analyst::new(&model, &settings).evaluate(&trace) {
-            panic!("seed {seed}: {failure}\n{text}");
-        }
+        assert_own_log_is_possible(&random_net(&mut Random::new(seed, 1)), events(30), &coarse(), seed);
     }
+}
+
+#[test]
+fn nor_is_one_with_exact_readings() {
+    for seed in 0..100 {
+        let text = random_net(&mut Random::new(seed, 1)) + "observe o ~ fixed(a + 2 * b)";
+        let plan = Plan { until: Some(30.0), every: Some(1.0), ..Plan::default() };
+        assert_own_log_is_possible(&text, plan, &coarse(), seed);
+    }
+}
+
+const TWO_STAGES: &str = "symbol A  place a = 1, b
+    transition s: a -> b after exponential(rate: 1)
+    transition t: b -> a after exponential(rate: 1) emit A";
+
+fn hybrid() -> Settings {
+    Settings { engine: Some(Class::Hybrid), ..Settings::default() }
+}
+
+#[test]
+fn a_silent_firing_fits_between_an_event_and_a_reading_with_its_stamp() {
+    let model = model(&format!("resolution 1  {TWO_STAGES}  observe o ~ fixed(b)"));
+    let score = |rows: &str| {
+        let trace = log(&model, &format!("time,symbol,o\n2,A,\n{rows}"));
+        analyst(&model).evaluate(&trace).unwrap().log_likelihood
+    };
+    // The reading is taken to come a quarter later, and a mere time changes nothing.
+    assert_close(score("2,,1\n") - score(""), 0.25_f64.ln() - 0.25, 1e-8);
+    assert_close(score("2,,\n"), score(""), 1e-12);
+}
+
+#[test]
+fn any_number_of_events_may_share_a_stamp() {
+    let model = model(&format!("resolution 1  {TWO_STAGES}"));
+    assert!(analyst(&model).evaluate(&log(&model, &"2,A\n".repeat(200))).is_ok());
+}
+
+#[test]
+fn the_hybrid_engine_scores_ties_as_the_others_do() {
+    let poisson = "symbol A  transition t after exponential(rate: 2) emit A";
+    for text in [TWO_STAGES, poisson] {
+        let model = model(&format!("resolution 1  {text}"));
+        let trace = log(&model, "2,A\n2,A\n2,A\n3,A\n5,A\n5,A\n");
+        let wanted = analyst(&model).evaluate(&trace).unwrap().log_likelihood;
+        assert_honest(Analyst::new(&model, &hybrid()).evaluate(&trace).unwrap(), wanted, 6.0 * 2e-3);
+    }
+}
+
+#[test]
+fn a_threshold_may_be_crossed_between_a_stamp_and_its_event() {
+    let model = model(
+        "resolution 1  symbol A  var x = 0 rate 1
+        transition t after exponential(rate: 0.01) when x > 7.25 emit A",
+    );
+    let score = |stamp| analyst(&model).evaluate(&log(&model, &format!("{stamp},A\n")));
+    // A quarter of the stamp's second lies after the crossing.
+    assert_close(score(7).unwrap().log_likelihood, 0.0025_f64.ln(), 0.15);
+    assert!(score(6).is_err());
+}
+
+#[test]
+fn an_impossible_tie_proposes_a_resolution() {
+    let events = "time,symbol\n1,A\n1,A\n";
+    for (text, rows) in [
+        (TWO_STAGES, events),
+        (&TWO_STAGES.replace("exponential(rate: 1)", "uniform(0, 1)"), events),
+        (&format!("{TWO_STAGES}  observe o ~ fixed(b)"), "time,symbol,o\n1,A,\n1,,1\n"),
+        (
+            "symbol A  var x = 0 rate 1  transition t after weibull(scale: 1, shape: 2) when x >= 0 emit A",
+            events,
+        ),
+    ] {
+        let model = model(text);
+        let failure = analyst(&model).evaluate(&log(&model, rows)).unwrap_err();
+        assert!(matches!(&failure, Failure::Fault(fault) if fault.line == Some(3)), "{failure}");
+        assert!(failure.to_string().contains("`resolution"), "{failure}");
+    }
+}
+
+#[test]
+fn a_step_that_is_far_too_fine_is_refused() {
+    let model = model(&TWO_STAGES.replace("exponential(rate: 1)", "weibull(scale: 1, shape: 1.2)"));
+    let settings = Settings { step: Some(1e-9), ..Settings::default() };
+    let failure = Analyst::new(&model, &settings).evaluate(&log(&model, "10,A\n")).unwrap_err();
+    assert!(failure.to_string().contains("more than 20000000 steps"), "{failure}");
 }
 
 /// Fits the params to a long rounded log, starting from the truth.

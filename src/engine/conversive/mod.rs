@@ -11,6 +11,6 @@ mod stations;
 
 pub use clocks::MOST_TRANSITIONS;
 pub use curve::{Curves, ROWS_WITHOUT_CURVES};
-pub use event::Hazard;
+pub use event::{Hazard, rounded_exponential};
 pub use express::{Express, Riders};
 pub use renewal::Renewal;

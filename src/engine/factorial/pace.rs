@@ -1,6 +1,6 @@
 //! Sharing out the work: the cells of time, the ticks in a cell, and the room for proxels.
 
-use crate::diagnostic::Code;
+use crate::engine::silent::too_many_cells;
 use crate::engine::{Launch, Method, Settings, delays};
 use crate::ir::{Fault, Model, Part};
 use crate::law::Delay;
@@ -67,11 +67,7 @@ impl Pace {
         let pairs = (to / self.tick / 2.0).round() - (from / self.tick / 2.0).round();
         let cells = (2.0 * pairs / f64::from(self.ticks_per_cell)).round().max(1.0) as u64;
         if cells > MOST_CELLS {
-            let message =
-                format!("the time before this row takes more than {MOST_CELLS} steps of {}", self.cell());
-            return Err(
-                Fault::new(Code::Limit, message).help("check that the log's times are in the model's unit")
-            );
+            return Err(too_many_cells(MOST_CELLS, self.cell()));
         }
         let pairs = pairs as u64;
         Ok((0..cells).map(move |cell| 2 * (pairs * (cell + 1) / cells - pairs * cell / cells) as u32))

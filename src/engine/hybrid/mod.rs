@@ -29,6 +29,7 @@ mod rounds;
 mod row;
 mod scout;
 mod sigma;
+mod stamps;
 mod start;
 mod timer;
 mod trail;
@@ -43,6 +44,7 @@ pub use influence::driving_leaves;
 pub use meter::{Meters, Terms};
 pub use trail::Trail;
 
+use super::silent::is_news;
 use super::{Care, Checkpoint, Engine, Failure, Impossible, Lattice, Launch, Mode, Step, lacks_long_run};
 use crate::diagnostic::quoted_list;
 use crate::flow::situation;
@@ -77,6 +79,9 @@ struct Cloud {
     /// Their true weights sum to 1.
     nodes: Vec<Piece>,
     inputs: Vec<f64>,
+    /// The latest time at which the last row was taken to come, and the stamp of the last event.
+    now: f64,
+    last_event: f64,
     /// How the trace started, if the next row's event opens it and so is not scored.
     opens: Option<Start>,
 }
@@ -141,6 +146,49 @@ impl<'m> Hybrid<'m> {
         self.long_run = Some(long_run);
         pieces
     }
+
+    /// A step in which `read` takes the nodes through the row. The cloud gets new nodes only if it succeeds.
+    fn try_step(
+        &mut self,
+        mut nodes: Vec<Piece>,
+        (row, mode): (Row, Mode),
+        lattice: Option<&mut Lattice>,
+        read: impl FnOnce(&mut Work, Vec<Piece>) -> Outcome<(Vec<Piece>, f64)>,
+    ) -> Result<Step, Failure> {
+        let is_end = row.time >= self.end;
+        let mut work = Work {
+            blind: mode.blind,
+            gap: row.time - self.cloud.last_event,
+            is_metered: mode.blind || !self.has_future,
+            recorder: lattice.map(Recorder::new),
+            ..self.work(self.fineness, mode.care)
+        };
+        work.recorder.iter_mut().for_each(|recorder| recorder.open(&mut nodes));
+        let (pieces, ln_unscored) = read(&mut work, nodes).map_err(Failure::Fault)?;
+        let (nodes, ln_total) = work.conclude(pieces, is_end).map_err(Failure::Fault)?;
+        if !ln_total.is_finite() {
+            return Err(work.passed.take().map_or_else(|| work.impossible(row).into(), Failure::Fault));
+        }
+        // Most of the error shows only when finenesses are compared, and more care would not lessen it.
+        let step = Step {
+            has_sampled_firings: false,
+            keeps_every_state: false,
+            ln_weight: ln_total - ln_unscored,
+            error: work.lost.min(1.0),
+            tolerance: 1.0,
+            thinning: None,
+            lossless: !work.pruned,
+            work: LINKS_PER_PIECE * work.effort,
+        };
+        let is_event = work.is_emitted(row);
+        drop(work);
+        self.cloud.nodes = nodes;
+        self.cloud.inputs.copy_from_slice(row.inputs);
+        if is_event {
+            self.cloud.last_event = row.time;
+        }
+        Ok(step)
+    }
 }
 
 impl Engine for Hybrid<'_> {
@@ -169,37 +217,23 @@ impl Engine for Hybrid<'_> {
         Ok(start)
     }
 
-    fn step(&mut self, row: Row, mode: Mode, lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
-        let (mut nodes, opens) = (std::mem::take(&mut self.cloud.nodes), self.cloud.opens.take());
-        let is_end = row.time >= self.end;
-        let mut work = Work {
-            blind: mode.blind,
-            is_metered: mode.blind || !self.has_future,
-            recorder: lattice.map(Recorder::new),
-            ..self.work(self.fineness, mode.care)
-        };
-        work.recorder.iter_mut().for_each(|recorder| recorder.open(&mut nodes));
-        let endings = work.wait_for(nodes, row).map_err(Failure::Fault)?;
-        let (pieces, ln_unscored) = work.read_row(endings, row, opens).map_err(Failure::Fault)?;
-        let (nodes, ln_total) = work.conclude(pieces, is_end).map_err(Failure::Fault)?;
-        if !ln_total.is_finite() {
-            return Err(work.passed.take().map_or_else(|| work.impossible(row).into(), Failure::Fault));
-        }
-        // Most of the error shows only when finenesses are compared, and more care would not lessen it.
-        let step = Step {
-            has_sampled_firings: false,
-            keeps_every_state: false,
-            ln_weight: ln_total - ln_unscored,
-            error: work.lost.min(1.0),
-            tolerance: 1.0,
-            thinning: None,
-            lossless: !work.pruned,
-            work: LINKS_PER_PIECE * work.effort,
-        };
-        drop(work);
-        self.cloud.nodes = nodes;
-        self.cloud.inputs.copy_from_slice(row.inputs);
-        Ok(step)
+    fn step(&mut self, row: Row, mode: Mode, mut lattice: Option<&mut Lattice>) -> Result<Step, Failure> {
+        let (nodes, opens) = (std::mem::take(&mut self.cloud.nodes), self.cloud.opens.take());
+        let (now, may_move) = (self.cloud.now, opens.is_none() && is_news(row, &self.cloud.inputs));
+        let time = if may_move { stamps::usual_time(&self.plant, now, row.time) } else { row.time.max(now) };
+        let spare =
+            self.plant.net.resolution.filter(|_| may_move).map(|resolution| (nodes.clone(), resolution));
+        self.cloud.now = time;
+        let usual = self.try_step(nodes, (row, mode), lattice.as_deref_mut(), |work, nodes| {
+            let endings = work.wait_for(nodes, Row { time, ..row })?;
+            work.read_row(endings, Row { time, ..row }, opens)
+        });
+        let (Err(Failure::Impossible(_)), Some((nodes, resolution))) = (&usual, spare) else { return usual };
+        let times = stamps::other_times(time, resolution);
+        let other = self
+            .try_step(nodes, (row, mode), lattice, |work, nodes| work.read_row_at_any(&nodes, row, &times));
+        self.cloud.now = self.cloud.nodes.iter().map(|node| node.now()).fold(now, f64::max);
+        other.or(usual)
     }
 
     fn save(&mut self) -> Checkpoint {
@@ -255,6 +289,7 @@ impl Work<'_> {
             let vars = self.plant.model.net().vars.iter().zip(&piece.blob.mean()[self.plant.vars()]);
             could.extend(vars.map(|(var, &mean)| format!("on it, `{}` is about {}", var.name, mean as f32)));
         }
-        Impossible { cause, help: help.into(), could, proven: !self.pruned, ..Impossible::default() }
+        let (proven, may_lack_time) = (!self.pruned, net.resolution.is_none());
+        Impossible { cause, help: help.into(), could, proven, may_lack_time, ..Impossible::default() }
     }
 }

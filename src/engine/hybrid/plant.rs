@@ -29,6 +29,8 @@ pub struct Plant<'m> {
     pub rewards: Vec<usize>,
     /// Whether no transition emits.
     pub is_mute: bool,
+    /// Whether a timed transition can fire without emitting.
+    pub has_silent_clocks: bool,
     /// The sums that it was made for, and a meter for each. Their vars come after the model's.
     pub sums: Vec<Terms>,
     pub meters: Vec<Meter>,
@@ -71,6 +73,8 @@ impl<'m> Plant<'m> {
             steering: [NOW].into_iter().chain(vars).chain(first_clock..rows).collect(),
             rewards: rewards.collect(),
             is_mute: net.transitions.iter().flat_map(|it| &it.emissions).all(|it| it.symbol.is_none()),
+            has_silent_clocks: (net.transitions.iter())
+                .any(|it| matches!(it.timing, Timing::Timed { .. }) && may_be_silent(it)),
             timers: Vec::new(),
             sums: sums.to_vec(),
             model,
@@ -137,6 +141,10 @@ impl<'m> Plant<'m> {
         let (field, lineage) = (Field::new(&self.system, marking, &guards, &[]), self.model.lineage(marking));
         Site { state, marking: marking.to_vec(), lineage, field, immediates, memoryless, is_dead }
     }
+}
+
+pub fn may_be_silent(transition: &Transition) -> bool {
+    transition.emissions.iter().any(|it| it.symbol.is_none() && it.probability.as_number() != Some(0.0))
 }
 
 /// Returns the switches that a firing reads.

@@ -4,12 +4,14 @@ use super::instant::Voice;
 use super::piece::{Piece, Pieces};
 use super::pool::Totals;
 use super::profile::profile;
+use super::stamps::Moment;
 use super::timer::{Hazard, Phase};
 use super::wait::Endings;
 use super::work::{Outcome, Work};
+use crate::engine::conversive::rounded_exponential;
 use crate::expr::Leaf;
 use crate::law::{Delay, ln_add};
-use crate::net::{Start, Timing};
+use crate::net::{Start, Timing, TransitionId};
 use crate::trace::Row;
 use smallvec::smallvec;
 
@@ -20,6 +22,26 @@ pub enum Stage {
 }
 
 impl Work<'_> {
+    /// Takes the nodes through a row that comes at any of these times, and gives what [`read_row`](Work::read_row) does.
+    pub fn read_row_at_any(
+        &mut self,
+        nodes: &[Piece],
+        row: Row,
+        times: &[Moment],
+    ) -> Outcome<(Vec<Piece>, f64)> {
+        let (inputs, mut pieces) = (self.inputs.clone(), Vec::new());
+        for &(time, ln_chance) in times {
+            let earlier: Vec<Piece> = nodes.iter().filter(|node| node.now() <= time).cloned().collect();
+            if !earlier.is_empty() {
+                self.inputs.clone_from(&inputs);
+                let endings = self.wait_for(earlier, Row { time, ..row })?;
+                let read = self.read_row(endings, Row { time, ..row }, None)?.0;
+                pieces.extend(read.into_iter().map(|piece| piece.weighed(ln_chance)));
+            }
+        }
+        Ok((pieces, 0.0))
+    }
+
     /// The row's event, its new inputs and its measurements, in that order.
     /// Also gives the logarithm of the weight that is not to be scored, if the event `opens` the trace.
     pub fn read_row(
@@ -69,7 +91,8 @@ impl Work<'_> {
 
     /// Notes the heaviest piece, in case the stage turns out to allow nothing.
     fn enter(&mut self, stage: Stage, pieces: &[Piece]) {
-        let heaviest = pieces.iter().max_by(|a, b| a.ln_weight.total_cmp(&b.ln_weight));
+        let possible = pieces.iter().filter(|piece| piece.ln_weight > f64::NEG_INFINITY);
+        let heaviest = possible.max_by(|a, b| a.ln_weight.total_cmp(&b.ln_weight));
         self.furthest = heaviest.map(|piece| (stage, piece.clone())).or(self.furthest.take());
     }
 
@@ -102,7 +125,8 @@ impl Work<'_> {
     /// Each running clock with a density ends at the row.
     fn event(&mut self, piece: Piece, row: Row) -> Outcome {
         let (rates, plant) = (self.background(&piece)?.rates, self.plant);
-        let mut results = self.fire_any(piece.clone(), &rates, 0.0, Voice::Row(row))?;
+        let ln_rounding = self.ln_rounding(&piece, &rates);
+        let mut results = self.fire_any(piece.clone(), &rates, ln_rounding, Voice::Row(row))?;
         for (index, (timer, &phase)) in plant.timers.iter().zip(&piece.phases).enumerate() {
             if let (Phase::Running(_), Some(hazard)) = (phase, timer.hazard(phase)) {
                 let ending = self.ending_now(piece.clone(), index, hazard);
@@ -110,6 +134,18 @@ impl Work<'_> {
             }
         }
         Ok(results)
+    }
+
+    /// What rounded stamps do to the density of an event from these exponential clocks.
+    fn ln_rounding(&mut self, piece: &Piece, rates: &[(TransitionId, f64)]) -> f64 {
+        let Some(resolution) = self.plant.net.resolution else { return 0.0 };
+        self.centre(piece);
+        let emitting = rates.iter().flat_map(|&(id, rate)| {
+            let heard = self.plant.net.transitions[id].emissions.iter().filter(|it| it.symbol.is_some());
+            heard.map(move |emission| (rate, &emission.probability))
+        });
+        let rate: f64 = emitting.map(|(rate, chance)| rate * self.eval(chance, piece, 0).max(0.0)).sum();
+        rounded_exponential(rate, self.gap, resolution).ln()
     }
 
     /// The event that opens a fresh trace has no time to be scored by: every enabled clock is as likely to end.

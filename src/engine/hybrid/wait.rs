@@ -2,13 +2,14 @@
 
 use super::blob::Linear;
 use super::piece::{Piece, Pieces};
-use super::plant::{NOW, UNTIL};
+use super::plant::{NOW, UNTIL, may_be_silent};
 use super::race::{Course, SAME_TIME, Stop};
 use super::sigma::DEEPEST_SPLIT;
 use super::timer::{Hazard, Phase};
 use super::window::Source;
 use super::work::{Outcome, Work};
 use crate::diagnostic::Code;
+use crate::engine::failure::RESOLUTION_HELP;
 use crate::law::{Delay, Law};
 use crate::net::{Timing, TransitionId};
 use smallvec::{SmallVec, smallvec};
@@ -152,10 +153,7 @@ impl Work<'_> {
     }
 
     fn may_go_unseen(&self, id: TransitionId) -> bool {
-        let mut emissions = self.plant.net.transitions[id].emissions.iter();
-        self.blind
-            || emissions
-                .any(|emission| emission.symbol.is_none() && emission.probability.as_number() != Some(0.0))
+        self.blind || may_be_silent(&self.plant.net.transitions[id])
     }
 
     /// Splits a piece until the quadrature over each source's ages can see that source's law.
@@ -266,9 +264,7 @@ impl Work<'_> {
                 let what =
                     format!("`{}` emits after a `fixed` delay, which has no density,", transition.name);
                 let fault = self.fault(&piece, Code::Value, transition.name.span, what);
-                return Err(Box::new(
-                    fault.help("say what the log's stamps are rounded to, as in `resolution 1 s`"),
-                ));
+                return Err(Box::new(fault.help(RESOLUTION_HELP)));
             }
             step => {
                 let blur = step.map_or(1e-6 * miss.sd(), |step| step / 6f64.sqrt());

@@ -23,6 +23,8 @@ pub struct Work<'a> {
     pub inputs: Vec<f64>,
     /// Whether firings may emit between rows.
     pub blind: bool,
+    /// The time from the stamp of the last event to that of the row.
+    pub gap: f64,
     /// Whether the time is within the span of the meters.
     pub is_metered: bool,
     /// Whether immediates may be left for the next round.
@@ -101,6 +103,7 @@ impl<'a> Work<'a> {
             ),
             inputs,
             blind: false,
+            gap: 0.0,
             is_metered: false,
             may_defer: false,
             points: Vec::new(),
@@ -117,7 +120,11 @@ impl<'a> Work<'a> {
 
     /// For a part of the row's work, which records nothing.
     pub fn fork(&self, grain: Grain) -> Work<'a> {
-        Work { blind: self.blind, ..Work::new(self.plant, self.sites.clone(), grain, self.inputs.clone()) }
+        Work {
+            blind: self.blind,
+            gap: self.gap,
+            ..Work::new(self.plant, self.sites.clone(), grain, self.inputs.clone())
+        }
     }
 
     /// Takes on what a fork has dropped.

@@ -2,6 +2,7 @@
 
 use super::{Pass, Plan, Proxel, Weight};
 use crate::diagnostic::{Code, quoted_list};
+use crate::engine::failure::{RESOLUTION_HELP, tie};
 use crate::engine::{Failure, Impossible};
 use crate::ir::{Fault, StateId};
 use crate::net::{CellKind, Measurement, Net, SymbolId, TransitionId};
@@ -34,7 +35,17 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         match diagnosis {
             Ok((cause, help)) => {
                 let proven = !(W::UNDERFLOWS || self.ledger.lossy);
-                Impossible { cause, help, could: could.collect(), proven, ..Impossible::default() }.into()
+                let mut hops = states.iter().flat_map(|&(state, _)| &self.setting.plan(state).hops);
+                let may_lack_time = self.setting.resolution == 0.0 && hops.any(|hop| hop.emitted.is_none());
+                Impossible {
+                    cause,
+                    help,
+                    could: could.collect(),
+                    proven,
+                    may_lack_time,
+                    ..Impossible::default()
+                }
+                .into()
             }
             Err(fault) => fault.into(),
         }
@@ -149,13 +160,6 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
             options.as_deref().unwrap_or("nothing could fire")
         )
     }
-}
-
-const RESOLUTION_HELP: &str = "declare what the log's stamps are rounded to, as in `resolution 1 s`";
-
-fn tie() -> Fault {
-    Fault::new(Code::Value, "this event has the same stamp as the one before, which no delay allows")
-        .help(RESOLUTION_HELP)
 }
 
 fn overdue() -> (String, String) {

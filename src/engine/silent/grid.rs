@@ -8,6 +8,13 @@ use crate::ir::Fault;
 use crate::trace::Row;
 
 const MOST_CELLS: u64 = 20_000_000;
+/// A wait of more cells than that is still begun, since it may prove impossible early, but only for this many links.
+const TRIAL_WORK: u64 = 3_000_000;
+
+pub fn too_many_cells(most: u64, cell: f64) -> Fault {
+    Fault::new(Code::Limit, format!("the time before this row takes more than {most} steps of {cell}"))
+        .help("check that the log's times, and `--step` if you gave one, are in the model's unit")
+}
 
 impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
     /// Lets silent transitions fire until the row.
@@ -50,13 +57,9 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                     self.tidy_marks()?;
                 }
                 cells += 1;
-                if cells > MOST_CELLS || (share * (MOST_CELLS as f64) < 1.0 && cells > MOST_CELLS / 100) {
-                    let message = format!(
-                        "the time before this row takes more than {MOST_CELLS} steps of {}",
-                        grid.cell()
-                    );
-                    return Err(Fault::new(Code::Limit, message)
-                        .help("check that the log's times are in the model's unit"));
+                let has_tried = cells > MOST_CELLS / 100 || self.ledger.work > TRIAL_WORK;
+                if cells > MOST_CELLS || (share * (MOST_CELLS as f64) < 1.0 && has_tried) {
+                    return Err(too_many_cells(MOST_CELLS, grid.cell()));
                 }
             }
         }

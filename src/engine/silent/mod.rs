@@ -20,8 +20,9 @@ mod table;
 
 pub use bridge::PATHS as SAMPLED_FIRING_PATHS;
 pub use cell::Odds;
+pub use grid::too_many_cells;
 pub use ladder::Ladders;
-pub use stamps::Stamps;
+pub use stamps::{Stamps, is_news, time_after_tie};
 pub use step::{base_step, delays, telling_lags};
 pub use stiff::MOST_STATES as MOST_LEAPING_STATES;
 pub use table::Tabulator;

@@ -7,7 +7,7 @@
 use crate::engine::proxels::{Pass, Weight, When};
 use crate::trace::{Opening, Row};
 
-/// The share of a resolution by which `now` moves between two events with one stamp.
+/// The share of a resolution by which `now` moves between two rows with one stamp.
 const TIE: f64 = 1e-5;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,7 @@ pub struct Stamps {
     ends: [f64; 2],
     resolution: f64,
     follows_event: bool,
-    /// How fast time passes for exponential clocks. They get time between events with one stamp, where
+    /// How fast time passes for exponential clocks. They get time between rows with one stamp, where
     /// the other clocks have their window, and they give it back in the next wait.
     pub pace: f64,
     /// How much they owe.
@@ -95,13 +95,25 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
         until
     }
 
-    /// For exponential clocks. Two events with one stamp still leave time for silent firings between them.
+    /// For exponential clocks. Two rows with one stamp still leave time for silent firings between them.
     pub(super) fn end_of_wait(&self, start: f64, row: Row) -> f64 {
-        if self.is_tie(row) { (start + row.time + self.setting.resolution / 2.0) / 2.0 } else { row.time }
+        if self.is_tie(row) { time_after_tie(start, row.time, self.setting.resolution) } else { row.time }
     }
 
     fn is_tie(&self, row: Row) -> bool {
         let is_given = self.present.rows == 0 && self.setting.launch.opening == Opening::AtFirstRow;
-        row.symbol.is_some() && !is_given && row.time <= self.present.now
+        row.time <= self.present.now && !is_given && is_news(row, self.setting.space.inputs())
     }
+}
+
+/// Whether a row holds more than a time. One that does not must change nothing.
+pub fn is_news(row: Row, inputs: &[f64]) -> bool {
+    row.symbol.is_some() || row.measurements.iter().any(|cell| !cell.is_nan()) || row.inputs != inputs
+}
+
+/// When a row is taken to come if the time has reached its stamp already. Successive ones leave a half, a
+/// third, a quarter of the stamp's second half, so that there is room for any number of them.
+pub fn time_after_tie(now: f64, stamp: f64, resolution: f64) -> f64 {
+    let left = stamp + resolution / 2.0 - now;
+    if left > 0.0 { now + left * left / (left + resolution / 2.0) } else { now }
 }
