@@ -2,10 +2,11 @@
 
 use super::checker::{Checker, Lowered, all};
 use super::scope::ScopeId;
-use super::unit::{Dimension, is_short_unit, unit_named};
+use super::unit::Dimension;
 use super::value::{Scalar, Sort, Value, balanced};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expr::{Binary, Expr, Leaf, Unary};
+use crate::net::TimeUnit;
 use crate::syntax::{Expression, Form, Operator};
 
 type Rest = [(Operator, Expression)];
@@ -55,6 +56,17 @@ impl<'a> Checker<'a> {
         Ok(Value::Range(start?, end?))
     }
 
+    /// The two sides of `low..high`.
+    pub fn range_ends(&mut self, range: &'a Expression) -> Lowered<[&'a Expression; 2]> {
+        if let Form::Chain(low, rest) = &range.form
+            && let [(Operator::Range, high)] = &rest[..]
+        {
+            return Ok([low, high]);
+        }
+        let message = format!("expected a range, but found `{}`", self.quote(range.span));
+        self.fail(Diagnostic::new(Code::Type, range.span, message).help("give both ends, as in `0..10`"))
+    }
+
     fn connective(
         &mut self,
         operator: Binary,
@@ -98,8 +110,8 @@ impl<'a> Checker<'a> {
     fn divisor(&mut self, operand: &'a Expression, scope: ScopeId) -> Lowered<Scalar> {
         let Form::Name(name) = &operand.form else { return self.number(operand, scope) };
         let (span, declared) = (operand.span, self.scopes.find(name, scope).is_some());
-        match unit_named(name) {
-            Some(_) if declared && is_short_unit(name) => {
+        match TimeUnit::named(name) {
+            Some(unit) if declared && unit.short_name() == Some(name) => {
                 let mistake = Diagnostic::new(
                     Code::Unit,
                     span,
@@ -154,13 +166,6 @@ impl<'a> Checker<'a> {
         let message = format!("`{text}` changes all the time, so it equals `{other}` for an instant at most");
         let help = format!("write `{text} >= {other}` or `{text} <= {other}`");
         self.fail(Diagnostic::new(Code::FlowEquality, span, message).help(help))
-    }
-
-    pub fn as_symbol(&mut self, value: &Value, span: Span) -> Lowered<Scalar> {
-        match value {
-            Value::Scalar(scalar) if scalar.sort == Sort::Symbol => Ok(scalar.clone()),
-            _ => self.fail(self.mismatch(value, span, "a symbol")),
-        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Lengths and points of time on the command line.
 
 use super::error::{Error, Result};
-use crate::check::unit_named;
 use crate::net::{Net, TimeUnit};
 use crate::report::Message;
 use crate::trace::Trace;
@@ -16,15 +15,16 @@ impl FromStr for Length {
 
     fn from_str(text: &str) -> std::result::Result<Length, String> {
         let (number, word) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-        let unit = (!word.is_empty())
-            .then(|| unit_named(word).ok_or("give a number, alone or with a unit such as s, min, h or d"));
+        let unit = (!word.is_empty()).then(|| {
+            TimeUnit::named(word).ok_or("give a number, alone or with a unit such as s, min, h or d")
+        });
         let unit = unit.transpose()?;
         Ok(Length(positive(number.trim())?, unit))
     }
 }
 
 impl Length {
-    pub fn in_model_time(self, net: &Net) -> Result<f64> {
+    fn in_model_time(self, net: &Net) -> Result<f64> {
         match (self.1, net.time_unit) {
             (None, _) => Ok(self.0),
             (Some(own), Some(unit)) => Ok(self.0 * own.seconds() / unit.seconds()),
@@ -50,7 +50,7 @@ pub fn positive(text: &str) -> std::result::Result<f64, String> {
 
 /// The model time of `--until`: a time in the log's own form, or `+` and a length after the trace's end.
 pub fn horizon(text: &str, net: &Net, trace: &Trace) -> Result<f64> {
-    let end = trace.rows.times().last().copied().unwrap_or(0.0);
+    let end = trace.end();
     let length = |text: &str| optional(text.parse().ok(), net);
     let time = match text.strip_prefix('+') {
         Some(ahead) => length(ahead)?.map(|ahead| end + ahead),

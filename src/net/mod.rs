@@ -9,6 +9,7 @@ mod sensor;
 mod stroke;
 mod text;
 mod transition;
+mod unit;
 
 use crate::diagnostic::Span;
 use crate::expr::{Expr, Leaf};
@@ -17,11 +18,11 @@ pub use guard::GuardArcs;
 pub use layout::{Condition, Layout, SymbolSource, TimeForm};
 pub use sensor::{Event, Measure, Sensor};
 pub use stroke::{AXES, Feature, Resampling, Stroke, Typical};
-pub use text::number_text;
+pub use text::{number_text, significant};
 pub use transition::{Emission, Outcome, Race, Timing, Tokens, Transition};
+pub use unit::TimeUnit;
 
 pub type ParamId = usize;
-pub type InputId = usize;
 pub type SymbolId = usize;
 pub type PlaceId = usize;
 pub type VarId = usize;
@@ -62,10 +63,13 @@ impl Net {
 
     /// Whether its logs have event rows.
     pub fn has_events(&self) -> bool {
-        self.transitions.iter().any(|transition| {
-            matches!(transition.timing, Timing::On(_))
-                || transition.emissions.iter().any(|it| it.symbol.is_some())
-        })
+        self.transitions.iter().any(|transition| transition.symbols().next().is_some())
+    }
+
+    /// The places that may hold a token at the start, some more than once.
+    pub fn initially_marked(&self) -> impl Iterator<Item = PlaceId> {
+        let chosen = self.initial.choices.iter().flatten().flat_map(|outcome| &outcome.gives);
+        (0..self.places.len()).filter(|&place| self.places[place].tokens > 0).chain(chosen.map(|gift| gift.0))
     }
 
     /// The symbols that firings write, as opposed to those of interventions.
@@ -95,43 +99,6 @@ pub struct Name {
 impl std::fmt::Display for Name {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.pad(&self.text)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TimeUnit {
-    Milliseconds,
-    Seconds,
-    Minutes,
-    Hours,
-    Days,
-    Weeks,
-    Years,
-}
-
-impl TimeUnit {
-    pub fn name(self) -> &'static str {
-        match self {
-            TimeUnit::Milliseconds => "ms",
-            TimeUnit::Seconds => "seconds",
-            TimeUnit::Minutes => "minutes",
-            TimeUnit::Hours => "hours",
-            TimeUnit::Days => "days",
-            TimeUnit::Weeks => "weeks",
-            TimeUnit::Years => "years",
-        }
-    }
-
-    pub fn seconds(self) -> f64 {
-        match self {
-            TimeUnit::Milliseconds => 1e-3,
-            TimeUnit::Seconds => 1.0,
-            TimeUnit::Minutes => 60.0,
-            TimeUnit::Hours => 3600.0,
-            TimeUnit::Days => 86_400.0,
-            TimeUnit::Weeks => 7.0 * 86_400.0,
-            TimeUnit::Years => 365.25 * 86_400.0,
-        }
     }
 }
 

@@ -8,6 +8,7 @@ mod clock;
 mod decimal;
 mod entries;
 mod error;
+mod fields;
 mod header;
 mod moment;
 mod parser;
@@ -19,6 +20,7 @@ mod stroke;
 mod survey;
 mod timeline;
 mod vocabulary;
+mod wanted;
 mod writer;
 
 pub use cell::fold;
@@ -49,6 +51,11 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// The time of its last row, or 0 if it has none.
+    pub fn end(&self) -> f64 {
+        self.rows.times().last().copied().unwrap_or(0.0)
+    }
+
     /// A copy whose first row is at time 0, so that smoothing it gives the state there too.
     pub fn with_row_at_zero(&self) -> Trace {
         let mut rows = self.rows.empty();

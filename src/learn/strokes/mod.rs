@@ -9,8 +9,9 @@ mod map;
 mod recipe;
 mod sheet;
 
+use super::statistics::mean;
 use crate::analysis::{Analyst, Failure, Settings};
-use crate::draft::comment;
+use crate::draft::{comment, formatted};
 use crate::ir::Model;
 use crate::net::{Net, Resampling, Typical};
 use crate::trace::Trace;
@@ -129,7 +130,7 @@ impl Learner {
             examples.len(),
             self.complete(&body.text, Some(Typical { log_likelihood, spread: body.spread })),
         );
-        Ok(Learned { labels: labels.to_vec(), text: crate::syntax::format(&text).unwrap_or(text) })
+        Ok(Learned { labels: labels.to_vec(), text: formatted(text) })
     }
 
     fn analyse<T: Send>(
@@ -160,11 +161,6 @@ impl Learner {
             _ => Recipe::gesture(self.areas, self.sheet.axes()),
         }
     }
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len();
-    values.sum::<f64>() / count as f64
 }
 
 /// The text of an array of arrays, a row a line.

@@ -1,8 +1,7 @@
 //! The page of `run`.
 
-use super::lanes::{self, Story};
 use super::series::{Mark, Point, Series};
-use super::{adequacy, drawing, facts, page, section, sensors, table, without_folder};
+use super::{Story, adequacy, drawing, facts, lanes, page, section, sensors, table, without_folder};
 use crate::analysis::Sensing;
 use crate::analysis::adequacy::Adequacy;
 use crate::ir::Model;
@@ -116,7 +115,7 @@ fn traces(net: &Net, answers: &[Answer<Sensing>]) -> Markup {
 
 fn timeline(net: &Net, trace: &Trace, story: &Story, budget: usize) -> Markup {
     let (groups, left_out) = lanes::groups(net, trace, story, budget);
-    let end = trace.rows.times().last().copied().unwrap_or(0.0);
+    let end = trace.end();
     let rows = trace.listed_rows().map(|(_, row)| Point::new(row.time, 1.0));
     let data = serde_json::json!({
         "axis": trace.clock.axis(),
