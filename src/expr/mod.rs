@@ -1,10 +1,12 @@
 //! Checked expressions. Types and units are gone by now: every value is an `f64`, a truth is 1 or 0,
 //! and a symbol is its index.
 
+mod bound;
 mod operator;
 mod program;
 mod table;
 
+pub use bound::{Bound, is_monotone};
 pub use operator::{Binary, Unary};
 pub use program::{Program, Registers};
 use std::sync::Arc;
@@ -174,6 +176,22 @@ impl Expr {
             (Expr::Binary(Binary::Mul, _), [factor, other]) if !varies(factor) => affine(other),
             (Expr::Binary(Binary::Mul | Binary::Div, _), [other, factor]) if !varies(factor) => affine(other),
             (Expr::If(_), [condition, arms @ ..]) if !varies(condition) => arms.iter().all(affine),
+            _ => !varies(self),
+        }
+    }
+
+    /// Whether it only adds and multiplies whatever `varies` finds in an expression.
+    pub fn is_polynomial(&self, varies: &impl Fn(&Expr) -> bool) -> bool {
+        let polynomial = |part: &Expr| part.is_polynomial(varies);
+        match (self, self.children()) {
+            (Expr::Leaf(_), _) => true,
+            (
+                Expr::Unary(Unary::Neg, _) | Expr::Binary(Binary::Add | Binary::Sub | Binary::Mul, _),
+                parts,
+            ) => parts.iter().all(polynomial),
+            (Expr::Binary(Binary::Div, _), [other, divisor]) if !varies(divisor) => polynomial(other),
+            (Expr::Binary(Binary::Pow, _), [base, Expr::Number(2.0 | 3.0)]) => polynomial(base),
+            (Expr::If(_), [condition, arms @ ..]) if !varies(condition) => arms.iter().all(polynomial),
             _ => !varies(self),
         }
     }

@@ -1,7 +1,8 @@
 //! Expressions compiled to straight-line code that runs on several points at once.
 
-use super::{Binary, Expr, Leaf, Table, Unary};
+use super::{Binary, Bound, Expr, Leaf, Table, Unary};
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// Computes a list of expressions, each shared part once.
@@ -83,7 +84,39 @@ impl Program {
     /// The lanes of one expression after a run.
     #[inline]
     pub fn result<'a>(&self, registers: &'a Registers, expr: usize) -> &'a [f64] {
-        &registers.cells[self.results[expr] * registers.lanes..][..registers.lanes]
+        registers.row(self.results[expr])
+    }
+
+    /// Bounds each register along a stretch of a path. `samples` come from a run whose lanes are evenly spaced
+    /// along that stretch, and make the bounds tighter.
+    #[inline]
+    pub fn bound(&self, bounds: &mut Vec<Bound>, samples: Option<&Registers>, leaf: impl Fn(Leaf) -> Bound) {
+        bounds.clear();
+        bounds.extend(self.leaves.iter().map(|&own| leaf(own)));
+        bounds.extend(self.constants.iter().map(|&constant| Bound::at(constant)));
+        for step in &self.steps {
+            let bound = match *step {
+                Step::Unary(op, a) => bounds[a].unary(op),
+                Step::Binary(op, a, b) => bounds[a].binary(op, bounds[b], || {
+                    let lead = bounds[a].minus(bounds[b]);
+                    samples.map_or(lead, |samples| {
+                        let leads = samples.row(a).iter().zip(samples.row(b)).map(|(x, y)| x - y);
+                        lead.narrowed(&leads.collect::<SmallVec<[f64; 8]>>())
+                    })
+                }),
+                Step::If(condition, then, otherwise) => {
+                    bounds[condition].choose(bounds[then], bounds[otherwise])
+                }
+                Step::Lookup { table, argument } => bounds[argument].looked_up(&self.tables[table]),
+            };
+            bounds.push(samples.map_or(bound, |samples| bound.narrowed(samples.row(bounds.len()))));
+        }
+    }
+
+    /// That of one expression among those which [`bound`](Program::bound) gave.
+    #[inline]
+    pub fn result_bound(&self, bounds: &[Bound], expr: usize) -> Bound {
+        bounds[self.results[expr]]
     }
 
     fn first_step(&self) -> usize {
@@ -125,6 +158,13 @@ impl Program {
     }
 }
 
+impl Registers {
+    #[inline]
+    fn row(&self, register: usize) -> &[f64] {
+        &self.cells[register * self.lanes..][..self.lanes]
+    }
+}
+
 #[inline]
 fn zip(out: &mut [f64], left: &[f64], right: &[f64], op: impl Fn(f64, f64) -> f64) {
     out.iter_mut().zip(left).zip(right).for_each(|((cell, &x), &y)| *cell = op(x, y));
@@ -137,24 +177,50 @@ mod tests {
     use proptest::prelude::*;
 
     fn exprs() -> impl Strategy<Value = Expr> {
-        use Binary::{Add, Div, Lt, Max, Mul, Rem, Sub};
+        use Binary::{Add, Div, Lt, Max, Min, Mul, Pow, Rem, Sub};
+        use Unary::{Abs, Cos, Exp, Floor, Ln, Not, Sin, Sqrt};
         let table = Arc::new(Table { name: "t".into(), points: vec![(-1.0, 2.0), (0.5, 0.0), (2.0, 1.0)] });
         let leaves = prop_oneof![
             (-3.0..3.0).prop_map(Expr::Number),
             (0..3usize).prop_map(|index| Expr::Leaf(Leaf::Var(index)))
         ];
         leaves.prop_recursive(5, 40, 3, move |inner| {
-            let (table, ops) = (table.clone(), prop::sample::select(vec![Add, Sub, Mul, Div, Rem, Max, Lt]));
+            let (table, ops) =
+                (table.clone(), prop::sample::select(vec![Add, Sub, Mul, Div, Rem, Max, Min, Lt]));
+            let functions = prop::sample::select(vec![Abs, Cos, Exp, Floor, Ln, Not, Sin, Sqrt]);
             prop_oneof![
                 (ops, inner.clone(), inner.clone()).prop_map(|(op, a, b)| Expr::binary(op, a, b)),
-                inner.clone().prop_map(|a| Expr::unary(Unary::Sin, a)),
+                (functions, inner.clone()).prop_map(|(op, a)| Expr::unary(op, a)),
+                (inner.clone(), -4..12).prop_map(|(a, p)| Expr::binary(
+                    Pow,
+                    a,
+                    Expr::Number(f64::from(p) / 2.0)
+                )),
                 inner.clone().prop_map(move |a| Expr::lookup(table.clone(), a)),
                 (inner.clone(), inner.clone(), inner).prop_map(|(a, b, c)| Expr::choose(a, b, c)),
             ]
         })
     }
 
+    fn is_finite_throughout(tree: &Expr, scope: &Scope) -> bool {
+        tree.eval(scope).is_finite() && tree.children().iter().all(|child| is_finite_throughout(child, scope))
+    }
+
     proptest! {
+        #[test]
+        fn a_bound_holds_every_value(tree in exprs(), start in -3.0..3.0_f64, width in 0.0..3.0_f64) {
+            let (program, mut bounds) = (Program::new(std::slice::from_ref(&tree), &[]), Vec::new());
+            program.bound(&mut bounds, None, |_| Bound::between(start, start + width));
+            let Bound { low, high, .. } = program.result_bound(&bounds, 0);
+            for step in 0..=20 {
+                let vars = [step, 20 - step, step * 8 % 21].map(|step| start + width * (f64::from(step) / 20.0));
+                let scope = Scope { vars: &vars, ..Scope::default() };
+                let (value, slack) = (tree.eval(&scope), 1e-6 * (1.0 + tree.eval(&scope).abs()));
+                let is_inside = low - slack <= value && value <= high + slack;
+                prop_assert!(is_inside || !is_finite_throughout(&tree, &scope), "{value} in {low}..{high}");
+            }
+        }
+
         #[test]
         fn a_program_computes_what_its_trees_do(trees in prop::collection::vec(exprs(), 1..4)) {
             let points = [[0.0, 1.5, -2.0], [0.7, -0.2, 3.0]];

@@ -1,5 +1,7 @@
 //! The explicit Runge-Kutta pair of orders 5 and 4 by Dormand and Prince, with dense output.
 
+use crate::expr::Bound;
+
 const STAGES: [[f64; 6]; 6] = [
     [1.0 / 5.0, 0.0, 0.0, 0.0, 0.0, 0.0],
     [3.0 / 40.0, 9.0 / 40.0, 0.0, 0.0, 0.0, 0.0],
@@ -103,11 +105,30 @@ impl Stepper {
         if self.method != Method::Own {
             return start + share * (self.end[index] - start);
         }
-        let change = self.end[index] - start;
+        let [change, early, late, bulge] = self.interpolant(index);
+        start + share * (change + rest * (early + share * (late + rest * bulge)))
+    }
+
+    /// Where these components stay during the step.
+    #[inline]
+    pub fn range(&self, indices: std::ops::Range<usize>) -> Bound {
+        indices.fold(Bound::EMPTY, |range, index| {
+            let (ends, mut overshoot) = (Bound::between(self.start[index], self.end[index]), 0.0);
+            if self.method == Method::Own {
+                let [change, early, late, bulge] = self.interpolant(index);
+                let bend = early.abs().max((early + late).abs()) + bulge.abs() / 4.0;
+                overshoot = (bend - change.abs()).max(0.0) / 4.0;
+            }
+            range.hull(Bound { low: ends.low - overshoot, high: ends.high + overshoot, ..ends })
+        })
+    }
+
+    #[inline]
+    fn interpolant(&self, index: usize) -> [f64; 4] {
+        let change = self.end[index] - self.start[index];
         let early = self.length * self.slopes[0][index] - change;
         let late = change - self.length * self.slopes[6][index] - early;
-        let bulge = self.length * self.combine(&BULGE, index);
-        start + share * (change + rest * (early + share * (late + rest * bulge)))
+        [change, early, late, self.length * self.combine(&BULGE, index)]
     }
 
     #[inline]

@@ -19,6 +19,17 @@ pub struct Field {
     pub(super) nested: bool,
     /// Whether all rates are constant and all levels straight.
     pub(super) straight: bool,
+    /// The expressions that could do something between the samples of a step, and their program.
+    pub(super) suspects: Vec<Suspect>,
+    pub(super) suspected: Program,
+}
+
+/// With its position among what moves, the switches or the gauges.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Suspect {
+    Rate(usize),
+    Level(usize),
+    Gauge(usize),
 }
 
 impl Field {
@@ -42,6 +53,8 @@ impl Field {
         let levels: Vec<Expr> =
             switches.iter().map(|switch| &switch.1.level).chain(gauges).map(fold).collect();
         let moves = |expr: &Expr| expr.reads(&|leaf| moving.contains(&leaf));
+        let (suspects, suspected): (_, Vec<Expr>) =
+            suspects(&moving, &rates, &levels, switches.len()).into_iter().unzip();
         rates.extend(levels.iter().filter(|level| !level.is_affine(&moves)).cloned());
         Field {
             straight: !rates.iter().any(moves),
@@ -50,6 +63,8 @@ impl Field {
             rates: Program::new(&rates, &moving),
             levels: Program::new(&levels, &moving),
             gauges: gauges.len(),
+            suspected: Program::new(&suspected, &[]),
+            suspects,
             moving,
             switches,
         }
@@ -73,4 +88,21 @@ impl Field {
     pub fn moving_vars(&self) -> impl Iterator<Item = usize> {
         self.moving.iter().filter_map(|leaf| if let Leaf::Var(var) = leaf { Some(*var) } else { None })
     }
+}
+
+/// The error of a step shows all that a polynomial rate does. A level that is a straight line in the vars is as
+/// well resolved as they are, unless one merely sums up others: it may be a polynomial, for which any step will do.
+fn suspects(moving: &[Leaf], rates: &[Expr], levels: &[Expr], switches: usize) -> Vec<(Suspect, Expr)> {
+    let moves = |expr: &Expr| expr.reads(&|leaf| moving.contains(&leaf));
+    let is_sum = |leaf: Leaf| {
+        let own_rate = moving.iter().position(|&other| other == leaf).map(|row| &rates[row]);
+        own_rate.is_some_and(|rate| moves(rate) && !rate.reads(&|other| other == leaf))
+    };
+    let rates = rates.iter().enumerate().filter(|(_, rate)| !rate.is_polynomial(&moves));
+    let levels =
+        levels.iter().enumerate().filter(|(_, level)| !level.is_affine(&moves) || level.reads(&is_sum));
+    let role =
+        |position: usize| position.checked_sub(switches).map_or(Suspect::Level(position), Suspect::Gauge);
+    let rates = rates.map(|(row, rate)| (Suspect::Rate(row), rate.clone()));
+    rates.chain(levels.map(|(position, level)| (role(position), level.clone()))).collect()
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`System`] takes every discontinuity out of the net's expressions and makes it a switch, which
 //! holds its value between crossings. What is left is smooth. A [`Field`] is the system compiled for
-//! one marking, and a [`Solver`] follows a field to the next crossing.
+//! one marking, and a [`Solver`] follows a field to the next crossing, in steps too short to hide one.
 
 mod dormand_prince;
 mod field;

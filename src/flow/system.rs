@@ -79,7 +79,7 @@ impl System {
             }
             Expr::Lookup(table, argument) => {
                 let argument = self.smooth(argument);
-                // One long step could pass over a whole peak of a timetable without noticing.
+                // A stop at each point keeps a long timetable from using up the steps of one call.
                 if argument.reads(&|leaf| leaf == Leaf::Now) && !argument.reads(&|leaf| self.is_var(leaf)) {
                     let corner =
                         self.intern(Switch { level: argument.clone(), steps: Steps::Points(table.clone()) });

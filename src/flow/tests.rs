@@ -1,5 +1,5 @@
 use super::{Field, Point, Solver, System, Trouble};
-use crate::expr::{Binary, Expr, Leaf, Unary};
+use crate::expr::{Binary, Expr, Leaf, Table, Unary};
 use crate::net::{Distribution, Name, Net, Var};
 
 const X: Expr = Expr::Leaf(Leaf::Var(0));
@@ -85,4 +85,59 @@ fn points_are_carried_each_for_its_own_time() {
     let ends: Vec<f64> = points.iter().map(|point| point.values[0]).collect();
     // The last goes forwards by a half, and then back along its tangent by twice that.
     assert_near(&ends, &[(-2.0_f64).exp(), 1.0, 2.0 * (-0.5_f64).exp()], 1e-8);
+}
+
+/// Two triangles, a bell, a dome and a box around 51, each of height 1, with its area and its width at half height.
+fn pulses(x: Expr) -> [(Expr, f64, f64); 5] {
+    use std::f64::consts::{LN_2, PI};
+    let off = with(Binary::Sub, x.clone(), 51.0);
+    let one_less = |expr| Expr::binary(Binary::Sub, Expr::TRUE, expr);
+    let square = Expr::binary(Binary::Mul, off.clone(), off.clone());
+    let rise = |at: f64| {
+        let growth = Expr::unary(Unary::Exp, with(Binary::Mul, with(Binary::Sub, x.clone(), at), -40.0));
+        Expr::binary(Binary::Div, Expr::TRUE, with(Binary::Add, growth, 1.0))
+    };
+    let table = Table { name: "f".into(), points: vec![(50.0, 0.0), (51.0, 1.0), (52.0, 0.0)] };
+    [
+        (with(Binary::Max, one_less(Expr::unary(Unary::Abs, off)), 0.0), 1.0, 1.0),
+        (Expr::lookup(table.into(), x.clone()), 1.0, 1.0),
+        (Expr::unary(Unary::Exp, Expr::unary(Unary::Neg, square.clone())), PI.sqrt(), 2.0 * LN_2.sqrt()),
+        (Expr::unary(Unary::Sqrt, with(Binary::Max, one_less(square), 0.0)), PI / 2.0, 3f64.sqrt()),
+        (Expr::binary(Binary::Sub, rise(50.0), rise(52.0)), 2.0, 2.0),
+    ]
+}
+
+#[test]
+fn no_pulse_in_a_rate_is_stepped_over() {
+    for (pulse, area, _) in [NOW, X].into_iter().flat_map(pulses) {
+        for background in [0.0, 1.0] {
+            let rates = [Expr::TRUE, with(Binary::Add, pulse.clone(), background)];
+            let end = follow(&rates, Expr::TRUE, &[0.0, 0.0], 1000.0).unwrap().1;
+            assert_near(&[end.values[1]], &[area + 1000.0 * background], 1e-5);
+
+            let (field, point) = field(&rates, Expr::TRUE, &[0.0, 0.0]);
+            let mut points = vec![point; 2];
+            Solver::new(1e-9, 10_000).carry(&field, &mut points, &[], &[10.0, 1000.0]).unwrap();
+            let ends = [points[0].values[1], points[1].values[1]];
+            assert_near(&ends, &[10.0 * background, area + 1000.0 * background], 1e-5);
+        }
+    }
+}
+
+#[test]
+fn no_pulse_in_a_guard_is_stepped_over() {
+    for (pulse, _, width) in pulses(X) {
+        let crossings = follow(&[Expr::TRUE], with(Binary::Gt, pulse, 0.5), &[0.0], 1e6).unwrap().0;
+        assert_near(&crossings, &[51.0 - width / 2.0, 51.0 + width / 2.0], 1e-6);
+    }
+}
+
+#[test]
+fn a_polynomial_hides_no_crossing() {
+    let off = with(Binary::Sub, NOW, 51.0);
+    let well = with(Binary::Lt, with(Binary::Pow, off.clone(), 4.0), 1.0);
+    assert_near(&follow(&[], well, &[], 1000.0).unwrap().0, &[50.0, 52.0], 1e-6);
+    let rate = with(Binary::Mul, with(Binary::Pow, off, 3.0), 4.0);
+    let crossings = follow(&[rate], with(Binary::Lt, X, 1.0), &[51f64.powi(4)], 1000.0).unwrap().0;
+    assert_near(&crossings, &[50.0, 52.0], 1e-6);
 }

@@ -2,10 +2,11 @@
 
 use super::{Point, Solver};
 use crate::flow::Field;
+use crate::flow::field::Suspect;
 use smallvec::SmallVec;
 
 /// The shares of a step at which levels are always looked at.
-const MARKS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
+pub(super) const MARKS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 
 impl Solver {
     /// The first crossing in the step just taken, as a share of it, and its switch. Updates the peaks.
@@ -33,9 +34,10 @@ impl Solver {
                 Bracket::find(position, switch.range(point.values[*index]), &shares, levels)
             })
             .collect();
+        let resting = self.resting(field, point).map(|switch| (0.0, switch));
         let roots =
             brackets.into_iter().map(|bracket| (self.narrow(field, point, inputs, bracket), bracket.switch));
-        let crossing = roots.min_by(|a, b| a.0.total_cmp(&b.0));
+        let crossing = roots.chain(resting).min_by(|a, b| a.0.total_cmp(&b.0));
         if field.gauges > 0 {
             shares
                 .iter_mut()
@@ -47,6 +49,19 @@ impl Solver {
             }
         }
         crossing
+    }
+
+    /// A switch whose level has come to rest on a threshold, where it has another value. It was passed over if
+    /// a second switch changed at that instant.
+    fn resting(&self, field: &Field, point: &Point) -> Option<usize> {
+        field.suspects.iter().find_map(|&suspect| {
+            let Suspect::Level(position) = suspect else { return None };
+            let ((index, switch), levels) =
+                (&field.switches[position], field.levels.result(&self.levels, position));
+            let (value, level) = (point.values[*index], levels[0]);
+            let rests = switch.range(value).contains(&level) && levels.iter().all(|&other| other == level);
+            (rests && switch.value_at(level) != value && !self.is_instant(0, 1.0)).then_some(position)
+        })
     }
 
     /// Computes the levels at these shares of the step.

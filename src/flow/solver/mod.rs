@@ -1,11 +1,14 @@
 //! Following a field up to where a switch changes.
 
 mod crossing;
+mod lookout;
 
 use super::dormand_prince::Stepper;
+use super::field::Suspect;
 use super::trouble::Cause;
 use super::{Field, Trouble, rosenbrock};
-use crate::expr::{Leaf, Registers, Scope};
+use crate::expr::{Bound, Leaf, Registers, Scope};
+use lookout::Convoy;
 use smallvec::SmallVec;
 
 /// A time, and the values of a system's vars and switches.
@@ -23,6 +26,9 @@ pub struct Solver {
     stepper: Stepper,
     rates: Registers,
     levels: Registers,
+    /// Of the suspects.
+    samples: Registers,
+    bounds: Vec<Bound>,
     /// What moves, at the places where the levels are looked at.
     probe: Vec<f64>,
     /// The largest value of each gauge during the last [`advance`](Solver::advance).
@@ -92,7 +98,9 @@ impl Solver {
         self.peaks.resize(field.gauges, f64::NEG_INFINITY);
         self.begin(field, std::slice::from_ref(point), inputs, ONE_POINT);
         let mut crossing = None;
-        self.integrate(field, ONE_POINT, until - point.now, |solver| {
+        let convoy =
+            Convoy { points: std::slice::from_ref(point), inputs, speeds: ONE_POINT.lanes, is_scanned: true };
+        self.integrate(field, ONE_POINT, convoy, until - point.now, |solver| {
             crossing = solver.scan(field, point, inputs);
             crossing.is_some()
         })?;
@@ -120,7 +128,13 @@ impl Solver {
         let lanes: SmallVec<[f64; 16]> = durations.iter().map(|duration| duration.abs()).collect();
         let speeds = Speeds { lanes: &lanes, stops_at_edges: !field.switches.is_empty() };
         self.begin(field, points, inputs, speeds);
-        self.integrate(field, speeds, 1.0, |_| false)?;
+        self.integrate(
+            field,
+            speeds,
+            Convoy { points, inputs, speeds: &lanes, is_scanned: false },
+            1.0,
+            |_| false,
+        )?;
         for index in (0..self.stepper.end.len()).filter(|index| durations[index % durations.len()] < 0.0) {
             self.stepper.end[index] -= 2.0 * self.stepper.end_slope(index);
         }
@@ -183,6 +197,7 @@ impl Solver {
         &mut self,
         field: &Field,
         speeds: Speeds,
+        convoy: Convoy,
         span: f64,
         mut stops: impl FnMut(&mut Solver) -> bool,
     ) -> Result<(), Trouble> {
@@ -192,12 +207,16 @@ impl Solver {
         };
         let (mut done, mut length, mut worst) =
             (0.0, if field.straight { span } else { self.first_step(speeds.lanes.len()) }, 0);
-        let mut is_stiff = false;
+        // Until the end of a step that was refused for what it might hide, steps stay under a ceiling.
+        let (mut is_stiff, mut refused_until, mut ceiling) = (false, 0.0, 0.0);
         for step in 1..=self.most_steps {
             if let Some(component) = self.stepper.slope().iter().position(|slope| !slope.is_finite()) {
                 let cause =
                     if self.stepper.slope()[component].is_nan() { Cause::NotANumber } else { Cause::BlowUp };
                 return Err(trouble(&self.stepper, cause, component));
+            }
+            if done < refused_until {
+                length = length.min(ceiling);
             }
             let last = length >= span - done;
             length = length.min(span - done);
@@ -222,6 +241,11 @@ impl Solver {
             let error;
             (error, worst) = self.attempt(field, speeds, length, is_stiff);
             if error <= self.tolerance {
+                if let Some(hider) = self.find_hider(field, convoy) {
+                    worst = if let Suspect::Rate(row) = hider { row * speeds.lanes.len() } else { 0 };
+                    (refused_until, ceiling) = (done + length, 0.35 * length);
+                    continue;
+                }
                 if stops(self) || last {
                     return Ok(());
                 }
