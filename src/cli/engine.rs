@@ -1,12 +1,13 @@
 //! The options of the engines, and an analysis of many traces on all cores.
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, say};
 use super::memory::{self, Limit};
 use super::model::Loaded;
 use super::progress::Progress;
 use super::times::positive;
 use crate::analysis::adequacy::Adequacy;
 use crate::analysis::{Analyst, Failure, Settings};
+use crate::engine::Method;
 use crate::ir::Class;
 use crate::report::{Answer, Message};
 use crate::trace::Trace;
@@ -55,6 +56,20 @@ impl EngineOptions {
     pub fn start_threads(&self) -> Result {
         let fitting = |limit: Limit| limit.most_threads().min(memory::cores()) as u16;
         start_threads(self.jobs.or(self.max_memory.map(fitting)))
+    }
+
+    /// Says which of the options given mean nothing for this model.
+    pub fn note_unused(&self, loaded: &Loaded) {
+        let given = [("`--step`", self.step), ("`--beam`", self.beam)];
+        let names: Vec<_> = given.iter().filter(|option| option.1.is_some()).map(|option| option.0).collect();
+        if !names.is_empty()
+            && Method::choose(&loaded.model, &self.settings(&Arc::default()), false) == Method::Hybrid
+        {
+            let (name, options) = (&loaded.name, names.join(" or "));
+            say(Message::note(format!(
+                "{name} runs on the hybrid engine, which has no {options}; `--tolerance` sets its effort"
+            )));
+        }
     }
 
     /// `rows_done` counts the rows that analyses with these settings pass.

@@ -51,6 +51,7 @@ impl SharedOptions {
     pub fn begin(&self, model: &Path, show: &[String]) -> Result<Job> {
         self.engine.start_threads()?;
         let (loaded, selection) = self.model.load_showing(model, show)?;
+        self.engine.note_unused(&loaded);
         Ok(Job { loaded, selection, output: self.output.open()?, format: self.output.format() })
     }
 

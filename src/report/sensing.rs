@@ -113,6 +113,9 @@ fn reading_json(json: &mut Json, net: &Net, sensor: &Sensor, reading: &Reading) 
     if let Some(never) = reading.never {
         json.field("never", never)?;
     }
+    if let Some(undefined) = reading.undefined {
+        json.field("undefined", undefined)?;
+    }
     if let Some(paths) = reading.paths {
         json.field("sampled_paths", paths)?;
     }
@@ -135,8 +138,9 @@ fn cells<'a>(net: &Net, sensor: &Sensor, reading: &Reading) -> [Cell<'a>; 4] {
     let interval = if reading.mean.is_nan() { String::new() } else { interval(reading).join(" to ") };
     let never =
         reading.never.filter(|never| *never > 0.0).map(|never| format!("never: {}", probability(never)));
+    let undefined = reading.undefined.map(|chance| format!("undefined: {}", probability(chance)));
     let shape = Histogram::of(reading, 24).map(|histogram| histogram.sparkline());
-    let shape = shape.into_iter().chain(never).collect::<Vec<_>>().join("  ");
+    let shape = shape.into_iter().chain(never).chain(undefined).collect::<Vec<_>>().join("  ");
     [
         Cell::Figure(reading.mean, error),
         Cell::Figure(reading.sd, error),

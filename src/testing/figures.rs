@@ -133,14 +133,15 @@ impl Figures<'_> {
             );
         }
         let size = (reading.mean.abs() + reading.sd).max(1e-3);
-        let never = reading.never.map(|never| {
-            line(&format!("{} never", sensor.name), &[never], self.accuracy(1.0, sampling / 2.0))
+        let missing = reading.never.map(|it| ("never", it)).or(reading.undefined.map(|it| ("undefined", it)));
+        let missing = missing.map(|(word, chance)| {
+            line(&format!("{} {word}", sensor.name), &[chance], self.accuracy(1.0, sampling / 2.0))
         });
         line(
             &format!("{} mean, sd", sensor.name),
             &[reading.mean, reading.sd],
             self.accuracy(size, reading.error),
-        ) + &never.unwrap_or_default()
+        ) + &missing.unwrap_or_default()
     }
 
     /// How often each transition fires, and some of the firings.

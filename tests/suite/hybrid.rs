@@ -393,3 +393,62 @@ fn trouble_is_named_with_its_var_time_and_marking() {
     };
     assert_eq!(impossible.cause, "no path comes close enough to `y = 30`");
 }
+
+#[test]
+fn a_rate_that_rests_at_zero_is_followed_when_it_wakes() {
+    let model =
+        model("var e = 0 rate max(0, sin(2 * 3.14159265 * (now - 6) / 24)) observe o ~ normal(e, 0.1)");
+    let trace = trace(&model, &[(240.0, None, 240.0 / std::f64::consts::PI)]);
+    assert_near(
+        analyst(&model).evaluate(&trace).unwrap().log_likelihood,
+        (normal_density(0.0) / 0.1).ln(),
+        2e-3,
+    );
+}
+
+#[test]
+fn a_guard_over_a_pulse_holds_for_as_long_as_it_should() {
+    for (guard, length) in [
+        ("f(now) > 0.5", 1.0),
+        ("f(now % 100) > 0.5", 10.0),
+        ("f(x) > 0.5", 1.0),
+        ("f(now) > 0", 2.0),
+        ("f(x) > 0", 2.0),
+        ("f(now) <= 0", 998.0),
+        ("f(now) >= 0", 1000.0),
+        ("f(now) > 1", 0.0),
+        ("exp(-(now - 51)^2) > exp(-0.25)", 1.0),
+    ] {
+        let model = model(&format!(
+            "symbol A  table f = {{ 0: 0, 50: 0, 51: 1, 52: 0 }}  var x = 0 rate 1
+             transition t after exponential(rate: 1) when {guard} emit A
+             sensor open = duration({guard})  sensor top = peak(f(x))"
+        ));
+        let quiet = analyst(&model).evaluate(&trace(&model, &[(1000.0, None, 0.0)])).unwrap();
+        assert_near(quiet.log_likelihood, -length, 1e-4);
+        let plan = Plan { until: Some(1000.0), ..Plan::default() };
+        let sensors = Simulator::new(model.net()).sample(&plan, Random::new(3, 0)).unwrap().sensors;
+        assert_near(sensors[0], length, 1e-6);
+        assert_near(sensors[1], 1.0, 1e-6);
+    }
+}
+
+#[test]
+fn a_ratio_is_undefined_where_its_divisor_is_zero() {
+    let model = model(
+        "var x = 0 rate 1  transition t after exponential(rate: 1) when x >= 0  sensor mean = final(x) / count(t)",
+    );
+    let reading = analyst(&model).sense(&trace(&model, &[(1.0, None, 0.0)])).unwrap().readings.remove(0);
+    assert_eq!(reading.never, None);
+    assert_near(reading.undefined.unwrap(), (-1.0_f64).exp(), 0.03);
+}
+
+#[test]
+fn options_of_other_engines_get_a_note() {
+    let folder = Folder::new();
+    folder.write("a.csv", "time,thermometer\n2,74\n");
+    let (plain, stepped) =
+        (folder.run("eval solar.vss a.csv"), folder.run("eval solar.vss a.csv --step 0.1"));
+    assert!(stepped.stderr.contains("has no `--step`") && plain.stderr.is_empty(), "{stepped}");
+    assert_eq!((stepped.status, stepped.stdout), (0, plain.stdout));
+}

@@ -20,6 +20,8 @@ pub struct Reading {
     pub distribution: Option<Vec<(i64, f64)>>,
     /// The probability that a `first` never happens. The other fields then hold given that it does.
     pub never: Option<f64>,
+    /// The same for any other formula that has no value on some paths, as after a division by zero.
+    pub undefined: Option<f64>,
     /// How many sampled paths gave the interval, if it was not computed.
     pub paths: Option<usize>,
     /// Whether the mean and sd were computed rather than sampled.
@@ -92,6 +94,7 @@ impl Reading {
         let quantile = |level: f64| finite.get((level * count) as usize).copied().unwrap_or(f64::NAN);
         let is_whole =
             !finite.is_empty() && finite.iter().all(|value| value.fract() == 0.0) && !form.is_first;
+        let missing = 1.0 - count / samples.len() as f64;
         let runs = finite.chunk_by(|a, b| a == b).map(|run| (run[0] as i64, run.len() as f64 / count));
         Reading {
             mean,
@@ -99,8 +102,8 @@ impl Reading {
             interval: (quantile(TAIL), quantile(1.0 - TAIL)),
             error: sd / count.sqrt(),
             distribution: (is_whole && (form.is_countable || form.linear.is_none())).then(|| runs.collect()),
-            never: (form.is_first || finite.len() < samples.len())
-                .then_some(1.0 - count / samples.len() as f64),
+            never: form.is_first.then_some(missing),
+            undefined: (!form.is_first && missing > 0.0).then_some(missing),
             paths: Some(samples.len()),
             computed: false,
             samples: finite,

@@ -37,6 +37,7 @@ impl Args {
     pub fn run(self) -> Result {
         self.engine.start_threads()?;
         let loaded = self.options.load(&self.model)?;
+        self.engine.note_unused(&loaded);
         let net = loaded.net();
         if net.sensors.is_empty() {
             let error = Message::error(format!("{} has no sensors to assess", loaded.name));

@@ -61,6 +61,7 @@ impl Args {
         check_same_columns(candidates.iter().map(|it| (it.name.as_str(), it.loaded.net())))
             .map_err(refusal)?;
         self.check_scores(&candidates)?;
+        candidates.iter().for_each(|it| self.options.engine.note_unused(&it.loaded));
         let (mut output, page) = (self.options.output.open()?, self.page.open()?);
         let inputs = logs::open_all(&self.logs)?;
         let mut scores = self.score_all(&candidates, &inputs)?;

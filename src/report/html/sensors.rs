@@ -46,6 +46,7 @@ fn figures(net: &Net, sensor: &Sensor, reading: &Reading) -> Markup {
             }
         }
         @if let Some(never) = reading.never.filter(|never| *never > 0.0) { p { "Never, with probability " (probability(never)) } }
+        @if let Some(chance) = reading.undefined { p { "Undefined, with probability " (probability(chance)) } }
     }
 }
 
