@@ -162,6 +162,11 @@ fn a_threshold_may_be_crossed_between_a_stamp_and_its_event() {
     // A quarter of the stamp's second lies after the crossing.
     assert_close(score(7).unwrap().log_likelihood, 0.0025_f64.ln(), 0.15);
     assert!(score(6).is_err());
+
+    let path = analyst(&model).decode(&log(&model, "7,A\n7,A\n9,A\n"), 1).unwrap().paths.remove(0);
+    for (index, firing) in path.firings.iter().enumerate() {
+        assert_close(path.course.vars_after(index)[0], firing.time, 1e-3);
+    }
 }
 
 #[test]

@@ -213,6 +213,11 @@ impl Analyst<'_> {
                 row,
             };
             firings.extend(sequence.firings(step).iter().map(timed));
+            // An event may be placed after its rounded stamp, but it and all before it belong to its row.
+            if sequence.firings(step).iter().any(|firing| firing.symbol.is_some()) {
+                let own = step.row as usize;
+                firings.iter_mut().rev().take_while(|it| it.row > own).for_each(|it| it.row = own);
+            }
         }
         Path {
             course: Course::default(),
