@@ -15,6 +15,7 @@ mod stamps;
 mod step;
 
 pub use cell::Odds;
+pub use grid::too_many_cells;
 pub use ladder::Ladders;
-pub use stamps::Stamps;
+pub use stamps::{Stamps, is_news, time_after_tie};
 pub use step::{base_step, delays, shortest_delay, telling_lags};
