@@ -9,7 +9,8 @@ use crate::ir::{Fault, Model};
 use crate::net::Net;
 use crate::report::{Message, Selection, fault_text};
 use crate::trace::Trace;
-use std::io::{self, IsTerminal};
+use anstream::{AutoStream, ColorChoice};
+use std::io;
 use std::path::Path;
 
 #[derive(Clone, Default, clap::Args)]
@@ -95,6 +96,5 @@ pub fn refusal(files: &Files, diagnostics: &[Diagnostic], style: Style) -> Error
 
 /// How diagnostics go to standard error.
 pub fn style() -> Style {
-    let is_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    if io::stderr().is_terminal() && !is_refused { Style::Color } else { Style::Plain }
+    if AutoStream::choice(&io::stderr()) == ColorChoice::Never { Style::Plain } else { Style::Color }
 }

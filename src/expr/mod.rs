@@ -52,6 +52,11 @@ pub struct Scope<'a> {
 }
 
 impl Leaf {
+    /// Whether it can change between firings and rows.
+    pub fn flows(self) -> bool {
+        matches!(self, Leaf::Var(_) | Leaf::Now)
+    }
+
     /// The place that it reads, as it is or as it was.
     pub fn place(self) -> Option<usize> {
         match self {
@@ -120,7 +125,17 @@ impl Expr {
         }
     }
 
+    /// Most guards, weights and operands are a number or a place, which take no call.
+    #[inline(always)]
     pub fn eval(&self, scope: &Scope) -> f64 {
+        match self {
+            Expr::Number(x) => *x,
+            Expr::Leaf(Leaf::Place(place)) => scope.get(Leaf::Place(*place)),
+            _ => self.eval_any(scope),
+        }
+    }
+
+    fn eval_any(&self, scope: &Scope) -> f64 {
         match self {
             Expr::Number(x) => *x,
             Expr::Leaf(leaf) => scope.get(*leaf),
@@ -132,6 +147,7 @@ impl Expr {
     }
 
     /// Evaluates a condition.
+    #[inline]
     pub fn holds(&self, scope: &Scope) -> bool {
         self.eval(scope) != 0.0
     }

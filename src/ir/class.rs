@@ -46,8 +46,7 @@ pub fn classify(net: &Net, census: &Census) -> (Class, String) {
 
 /// The declarations that make a net hybrid.
 pub fn flow_readers(net: &Net) -> impl Iterator<Item = &Name> {
-    let flows = |leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now);
-    steering(net).filter(move |(_, expr)| expr.reads(&flows)).map(|(name, _)| name)
+    steering(net).filter(move |(_, expr)| expr.reads(&Leaf::flows)).map(|(name, _)| name)
 }
 
 fn may_be_silent(transition: &Transition, params: &[f64]) -> bool {

@@ -21,17 +21,20 @@ impl Reward {
 
     pub fn var(model: &Model, var: VarId) -> Option<Reward> {
         let (net, leaf) = (model.net(), Leaf::Var(var));
-        let flows = |leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now);
         let rate = net.vars[var].rate.as_ref().map_or(Expr::Number(0.0), |rate| model.bind(rate));
         let assignments = net.transitions.iter().map(|transition| {
             let Some((_, value)) = transition.assignments.iter().find(|set| set.0 == var) else {
                 return Some(None);
             };
             let Affine { terms, rest } = Affine::of(&model.bind(value), &|read| read == leaf)?;
-            (!rest.reads(&flows)).then(|| Some((terms.iter().map(|term| term.1).sum(), rest)))
+            (!rest.reads(&Leaf::flows)).then(|| Some((terms.iter().map(|term| term.1).sum(), rest)))
         });
         let assignments = assignments.collect::<Option<_>>()?;
-        (model.class() != Class::Hybrid && !rate.reads(&flows)).then_some(Reward { leaf, rate, assignments })
+        (model.class() != Class::Hybrid && !rate.reads(&Leaf::flows)).then_some(Reward {
+            leaf,
+            rate,
+            assignments,
+        })
     }
 
     /// Whether firings only add to it.

@@ -53,6 +53,12 @@ impl Transition {
         self.emissions.iter().filter_map(|emission| emission.symbol).chain(intervention)
     }
 
+    /// Why an `initial age` is refused.
+    pub fn unreachable_age(&self, age: f64) -> String {
+        format!("the clock of `{}` cannot reach the initial age {age}", self.name)
+    }
+
+    #[inline]
     pub fn has_tokens(&self, marking: &[u32]) -> bool {
         self.takes.iter().all(|&(place, count)| marking[place] >= count)
     }
@@ -61,7 +67,7 @@ impl Transition {
     pub fn condition(&self) -> Expr {
         let Timing::Immediate { weight, .. } = &self.timing else { return self.guard.clone() };
         // A weight that flows is off from where it crosses zero; any other negative weight is a fault.
-        let flows = weight.reads(&|leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now));
+        let flows = weight.reads(&Leaf::flows);
         let weighs =
             Expr::binary(if flows { Binary::Gt } else { Binary::Ne }, weight.clone(), Expr::Number(0.0));
         Expr::binary(Binary::And, self.guard.clone(), weighs)

@@ -31,7 +31,7 @@ pub use finding::{Classification, Finding, findings};
 pub use histogram::bars;
 pub use listing::listing;
 pub use message::{Message, fault_text};
-pub use selection::{Selection, fits};
+pub use selection::{Selection, alternatives, fits};
 use std::io::Write;
 pub use summary::Evaluated;
 pub use timeline::Lines;

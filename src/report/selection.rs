@@ -31,11 +31,7 @@ impl Selection {
         let all = || places.iter().chain(&vars).chain(&lets).map(|name| name.text.as_str());
         if let Some(pattern) = patterns.iter().find(|pattern| !all().any(|name| fits(pattern, name))) {
             let error = Message::error(format!("`--show {pattern}` matches no place, var or let"));
-            return Err(match nearest(pattern, all()) {
-                Some(meant) => error.help(format!("did you mean `{meant}`?")),
-                None if all().next().is_none() => error.help("the model has none"),
-                None => error.help(format!("the model has {}", quoted_list(all(), "and"))),
-            });
+            return Err(error.help(alternatives(pattern, all())));
         }
         let chosen = |names: &[&Name]| {
             (0..names.len())
@@ -55,6 +51,15 @@ impl Selection {
 
     pub(super) fn let_names<'a>(&'a self, net: &'a Net) -> impl Iterator<Item = &'a str> + Clone {
         self.lets.iter().map(|&index| net.lets[index].name.text.as_str())
+    }
+}
+
+/// Help for a pattern that fits none of the names.
+pub fn alternatives<'a>(pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
+    match nearest(pattern, names.clone()) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None if names.clone().next().is_none() => "the model has none".into(),
+        None => format!("the model has {}", quoted_list(names, "and")),
     }
 }
 

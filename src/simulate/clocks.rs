@@ -122,8 +122,8 @@ impl<'a> Clocks<'a> {
     ) -> Result<(), Fault> {
         let delay = self.delay(id, walk)?;
         if !(age >= 0.0 && delay.ln_survival(age).is_finite()) {
-            let name = &self.net.transitions[id].name;
-            return Err(walk.fault(Code::Value, name.span, format!("`{name}` cannot have the age {age}")));
+            let clock = &self.net.transitions[id];
+            return Err(walk.fault(Code::Value, clock.name.span, clock.unreachable_age(age)));
         }
         let left = delay.sample_remaining(age, random);
         self.stop(id);

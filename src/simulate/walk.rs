@@ -19,7 +19,8 @@ pub struct Walk<'a> {
     system: System,
     /// For each transition, its smoothed guard; an immediate's also asks for a weight above zero.
     guards: Vec<Expr>,
-    /// `None` if nothing but the time moves between firings.
+    /// Whether anything but the time moves between firings. Only then is there a field.
+    has_flow: bool,
     field: Option<Arc<Field>>,
     fields: HashMap<Vec<u32>, Arc<Field>>,
     solver: Solver,
@@ -43,7 +44,9 @@ impl<'a> Walk<'a> {
         let guards =
             net.transitions.iter().map(|transition| system.smooth(&transition.condition())).collect();
         let tally = Tally::new(net, &mut system);
+        let reads_now = |gauge: &Expr| gauge.reads(&|leaf| leaf == Leaf::Now);
         Walk {
+            has_flow: system.size() > 0 || tally.gauges().any(reads_now),
             net,
             params: net.param_values(),
             system,
@@ -243,8 +246,7 @@ impl<'a> Walk<'a> {
 
     #[inline]
     fn choose_field(&mut self) {
-        let reads_now = |gauge: &Expr| gauge.reads(&|leaf| leaf == Leaf::Now);
-        if self.system.size() > 0 || self.tally.gauges().any(reads_now) {
+        if self.has_flow {
             self.field =
                 Some(self.fields.get(&self.marking).cloned().unwrap_or_else(|| self.compile_field()));
             self.set_switches();

@@ -1,6 +1,5 @@
 //! How the likelihood depends on each param, judged by where the param stands in the net.
 
-use super::skeleton::flows;
 use crate::expr::{Binary, Expr, Leaf, Unary};
 use crate::ir::{Class, Model};
 use crate::net::{Distribution, Family, Measurement, Net, Timing, Transition};
@@ -79,7 +78,7 @@ impl Casting {
 
     /// If one of them reads a var, all are rough.
     fn together(&mut self, exprs: &[&Expr]) {
-        if exprs.iter().any(|expr| expr.reads(&flows)) {
+        if exprs.iter().any(|expr| expr.reads(&Leaf::flows)) {
             exprs.iter().for_each(|expr| self.all(expr, Role::Rough));
         }
     }

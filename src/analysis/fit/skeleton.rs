@@ -4,10 +4,6 @@ use crate::expr::{Expr, Leaf};
 use crate::ir::{Fault, Model};
 use crate::net::{Timing, Transition};
 
-pub fn flows(leaf: Leaf) -> bool {
-    matches!(leaf, Leaf::Var(_) | Leaf::Now)
-}
-
 /// What it gets wrong depends only on params that are [rough](super::roles::Role::Rough), but for the rare
 /// instants at which an immediate that waits for a var competes with others.
 pub fn skeleton(model: &Model) -> Result<Model, Fault> {
@@ -23,7 +19,7 @@ pub fn skeleton(model: &Model) -> Result<Model, Fault> {
 }
 
 fn strip(transition: &mut Transition) {
-    if transition.guard.reads(&flows) {
+    if transition.guard.reads(&Leaf::flows) {
         transition.guard = Expr::Number(f64::from(!matches!(transition.timing, Timing::Immediate { .. })));
     }
     let outcomes = transition.outcomes.iter_mut().map(|outcome| &mut outcome.probability);
@@ -38,5 +34,5 @@ fn strip(transition: &mut Transition) {
 }
 
 fn still(expr: &Expr) -> Expr {
-    expr.substitute(&|leaf| flows(leaf).then_some(Expr::Number(1.0)))
+    expr.substitute(&|leaf| leaf.flows().then_some(Expr::Number(1.0)))
 }

@@ -39,8 +39,7 @@ pub struct Form {
 
 impl Gauge {
     pub fn new(measure: &Measure, model: &Model, length: f64) -> Gauge {
-        let flows = |leaf| matches!(leaf, Leaf::Var(_) | Leaf::Now);
-        let changes_unseen = |leaf| flows(leaf) || matches!(leaf, Leaf::Input(_));
+        let changes_unseen = |leaf: Leaf| leaf.flows() || matches!(leaf, Leaf::Input(_));
         let unless = |expr: &Expr, hidden: &dyn Fn(Leaf) -> bool, gauge: fn(Expr) -> Gauge| {
             if expr.reads(&hidden) { Gauge::Replayed } else { gauge(model.bind(expr)) }
         };
@@ -49,7 +48,7 @@ impl Gauge {
             Measure::Entries(expr) => unless(expr, &changes_unseen, Gauge::Entries),
             Measure::Integral(expr) => match model.bind(expr) {
                 Expr::Number(rate) => Gauge::Constant(rate * length),
-                _ => unless(expr, &flows, Gauge::Integral),
+                _ => unless(expr, &Leaf::flows, Gauge::Integral),
             },
             Measure::Final(expr) => Gauge::last(&model.bind(expr), model).unwrap_or(Gauge::Replayed),
             Measure::Peak(expr) => unless(expr, &changes_unseen, Gauge::Peak),
@@ -73,7 +72,7 @@ impl Gauge {
         let net = model.net();
         let is_outside = |leaf| match leaf {
             Leaf::Place(place) => model.counters()[place],
-            _ => matches!(leaf, Leaf::Var(_) | Leaf::Now),
+            _ => leaf.flows(),
         };
         let Affine { terms, rest } = Affine::of(expr, &is_outside)?;
         let (mut rewards, mut start) = (Vec::new(), 0.0);

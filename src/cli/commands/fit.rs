@@ -11,10 +11,9 @@ use crate::cli::model::Loaded;
 use crate::cli::output::Output;
 use crate::cli::page::{PageOption, about_run};
 use crate::cli::progress::Progress;
-use crate::diagnostic::{nearest, quoted_list};
 use crate::ir::Model;
 use crate::net::{Net, ParamId};
-use crate::report::{Message, Report, amend, figure, fits, html};
+use crate::report::{Message, Report, alternatives, amend, figure, fits, html};
 use crate::trace::Trace;
 use std::sync::Arc;
 
@@ -154,10 +153,7 @@ fn named(net: &Net, option: &str, pattern: &str) -> Result<Vec<ParamId>> {
     if !params.is_empty() {
         return Ok(params);
     }
-    let help = match nearest(pattern, names()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("the model has {}", quoted_list(names(), "and")),
-    };
+    let help = alternatives(pattern, names());
     Err(Error::usage(Message::error(format!("`{option} {pattern}` matches no param")).help(help)))
 }
 

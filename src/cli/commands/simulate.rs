@@ -105,7 +105,8 @@ struct Recorder<'a, 'b, 'c> {
 
 impl Witness for Recorder<'_, '_, '_> {
     fn row(&mut self, row: Row, _: &Scope) -> ControlFlow<()> {
-        self.rows.fetch_add(1, Ordering::Relaxed);
+        // It is the only writer, so it needs no locked addition.
+        self.rows.store(self.rows.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
         if self.written.is_ok() {
             self.written = (self.log)(self.trace, row);
         }

@@ -231,9 +231,8 @@ impl<'m> Chain<'m> {
             }
             let aged = Age { transition, ticks: (age / tick).round() as u64, spread: 0, runs };
             if !(age >= 0.0 && self.clockwork.survival(aged, branch.marking)? > 0.0) {
-                let name = &net.transitions[transition].name;
-                let message = format!("the clock of `{name}` cannot reach the initial age {age}");
-                return Err(Fault::new(Code::Value, message).at(name.span));
+                let clock = &net.transitions[transition];
+                return Err(Fault::new(Code::Value, clock.unreachable_age(age)).at(clock.name.span));
             }
             branch.ages.retain(|other| other.transition != transition);
             branch.ages.push(aged);

@@ -85,12 +85,8 @@ fn refined_cell(model: &Model, launch: &Launch) -> f64 {
 /// Where sampling is the larger error, the typical law decides, and the slowest of any one part.
 fn sampled_cell(model: &Model, launch: &Launch) -> f64 {
     const CELLS_PER_LAW: f64 = 8.0;
-    let net = model.net();
-    let mut means = vec![f64::NAN; net.transitions.len()];
-    for (transition, delay) in delays(model, &launch.inputs) {
-        means[net.transitions.iter().position(|other| std::ptr::eq(other, transition)).unwrap_or(0)] =
-            delay.mean();
-    }
+    let mut means = vec![f64::NAN; model.net().transitions.len()];
+    delays(model, &launch.inputs).for_each(|(id, delay)| means[id] = delay.mean());
     let slowest = |part: &Part| part.transitions.iter().map(|&id| means[id]).fold(f64::NAN, f64::max);
     let busiest = model.factors().into_iter().flatten().map(slowest).fold(f64::INFINITY, f64::min);
     means.retain(|mean| mean.is_normal());

@@ -134,13 +134,8 @@ impl Work<'_> {
         }
         let ln_lasted = timer.delay.ln_survival(age);
         if !(age >= 0.0 && ln_lasted.is_finite()) {
-            let name = &self.plant.net.transitions[timer.transition].name;
-            return Err(self.fault(
-                &piece,
-                Code::Value,
-                name.span,
-                format!("`{name}` cannot have the age {age}"),
-            ));
+            let clock = &self.plant.net.transitions[timer.transition];
+            return Err(self.fault(&piece, Code::Value, clock.name.span, clock.unreachable_age(age)));
         }
         let piece = piece.survived(self.plant, index);
         let open = timer

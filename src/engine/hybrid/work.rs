@@ -65,7 +65,7 @@ const TOLERATED: f64 = 0.03;
 const KINK_CAUTION: f64 = 0.1;
 
 /// The solver's steps in one wait.
-const MOST_STEPS: usize = 20_000;
+const MOST_STEPS: usize = 300_000;
 
 impl Sites {
     pub fn new(places: usize) -> Sites {

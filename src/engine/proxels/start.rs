@@ -60,9 +60,8 @@ impl<const N: usize, W: Weight> Pass<'_, '_, N, W> {
                 if !(age >= 0.0
                     && self.setting.law(*transition).ln_survival(Mark::new(0.0, 0.0), age).is_finite())
                 {
-                    let name = &model.net().transitions[*transition].name;
-                    let message = format!("the clock of `{name}` cannot reach the initial age {age}");
-                    return Err(Fault::new(Code::Value, message).at(name.span));
+                    let clock = &model.net().transitions[*transition];
+                    return Err(Fault::new(Code::Value, clock.unreachable_age(age)).at(clock.name.span));
                 }
                 if space.running(key.state()).contains(transition) {
                     *key = key.with(lane, self.present.marks.share(Mark::new(self.present.now - age, 0.0)));

@@ -2,7 +2,7 @@
 
 use crate::ir::Model;
 use crate::law::Delay;
-use crate::net::{Timing, Transition};
+use crate::net::{Timing, TransitionId};
 
 /// Fine enough to show the shape of each law that matters, for rows that are about `gap` apart.
 ///
@@ -12,10 +12,11 @@ use crate::net::{Timing, Transition};
 pub fn base_step(model: &Model, inputs: &[f64], gap: f64, blind: bool) -> f64 {
     const MOST_CELLS_PER_GAP: f64 = 128.0;
     let (mut needs, mut fixed) = (Vec::new(), Vec::new());
-    for (transition, delay) in delays(model, inputs) {
+    for (id, delay) in delays(model, inputs) {
         let width =
             if delay.atoms().is_empty() { delay.width() } else { delay.width().min(delay.mean() / 4.0) };
-        let is_silent = blind || transition.emissions.iter().any(|emission| emission.symbol.is_none());
+        let is_silent =
+            blind || model.net().transitions[id].emissions.iter().any(|emission| emission.symbol.is_none());
         needs.push(
             width.max(delay.mean() / if is_silent { 8.0 } else { 16.0 }) * if is_silent { 3.0 } else { 4.0 },
         );
@@ -53,8 +54,8 @@ fn dividing(step: f64, fixed: &[f64]) -> f64 {
 pub fn telling_lags(model: &Model, inputs: &[f64], base: f64) -> Vec<f64> {
     let least = model.net().resolution.unwrap_or(0.0).max(base / 1000.0);
     let mut lags = Vec::new();
-    for (_, delay) in delays(model, inputs)
-        .filter(|timed| timed.0.emissions.iter().any(|emission| emission.symbol.is_some()))
+    for (_, delay) in
+        delays(model, inputs).filter(|timed| model.net().transitions[timed.0].symbols().next().is_some())
     {
         // Lopsided, so that no cell ends at the very start of a `fixed` delay.
         lags.extend(delay.atoms().iter().flat_map(|atom| [atom.0 - least, atom.0 + 1.137 * least]));
@@ -71,7 +72,7 @@ pub fn shortest_delay(model: &Model, inputs: &[f64]) -> f64 {
 }
 
 /// Each timed transition with a typical law of its clock.
-pub fn delays<'m>(model: &'m Model, inputs: &[f64]) -> impl Iterator<Item = (&'m Transition, Delay)> {
+pub fn delays<'m>(model: &'m Model, inputs: &[f64]) -> impl Iterator<Item = (TransitionId, Delay)> + use<'m> {
     let (net, mut space) = (model.net(), model.space());
     space.set_inputs(inputs);
     let timed =
@@ -80,6 +81,6 @@ pub fn delays<'m>(model: &'m Model, inputs: &[f64]) -> impl Iterator<Item = (&'m
         let mut marking: Vec<u32> = net.places.iter().map(|place| place.tokens).collect();
         transition.takes.iter().for_each(|&(place, count)| marking[place] = marking[place].max(count));
         // A rate may be valid only in the markings that can be reached.
-        Some((transition, space.delay(id, &marking).ok()?))
+        Some((id, space.delay(id, &marking).ok()?))
     })
 }

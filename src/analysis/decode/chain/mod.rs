@@ -14,6 +14,7 @@ use crate::analysis::refine::{Draft, Estimate};
 use crate::analysis::{Analyst, Evaluation, Failure};
 use crate::engine::{Beliefs, Chain, Engine, Firings, Forward, Label, Lattice, Launch, Link};
 use crate::ir::Catalog;
+use crate::trace::Row;
 use foldhash::HashMap;
 pub use gap::Gaps;
 use search::Found;
@@ -44,7 +45,11 @@ impl Analyst<'_> {
         job: &Job,
         top: usize,
     ) -> Result<Option<(Evaluation, Vec<Sequence>)>, Failure> {
-        if job.rows.iter().any(|row| row.symbol.is_some() || row.inputs.iter().ne(&job.launch.inputs)) {
+        let has_only_readings = |row: Row| row.symbol.is_none() && row.inputs.iter().eq(&job.launch.inputs);
+        // Silent firings may lie between two rows with one rounded stamp.
+        let is_tied = |row| gap::span(job.rows.times(), row) == 0.0;
+        let has_ties = self.model.net().resolution.is_some() && (0..job.rows.len()).any(is_tied);
+        if has_ties || !job.rows.iter().all(has_only_readings) {
             return Ok(None);
         }
         let (mut engine, mut start) = (self.borrow_engine(false)?, Lattice::default());
