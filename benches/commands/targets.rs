@@ -63,9 +63,9 @@ fn latency(stopwatch: &Stopwatch) -> Figure {
         (stopwatch.read("log.csv"), BufReader::new(answers).lines(), Vec::new());
     for (index, line) in log.split_inclusive('\n').enumerate() {
         let start = Instant::now();
-        rows.write_all(line.as_bytes()).map_err(|error| error.to_string())?;
+        rows.write_all(line.as_bytes()).expect("vss takes a row");
         if index > 0 {
-            answers.next().and_then(Result::ok).ok_or("no answer")?;
+            answers.next().and_then(Result::ok).expect("vss answers each row");
             waits.push(start.elapsed().as_secs_f64() * 1e6);
         }
     }

@@ -37,7 +37,7 @@ pub use method::{Method, Settings};
 pub use progress::Score;
 pub use proxels::{ClockLaw, Mark};
 pub use silent::markov::{
-    Chain, Jump, Leap, MOST_LEAPING_STATES, Matrix, SAMPLED_FIRING_PATHS, Summaries, Summary, Totals,
+    Chain, Jump, Leap, MOST_LEAPING_STATES, SAMPLED_FIRING_PATHS, Summaries, Summary, Totals,
 };
 pub use silent::{base_step, delays, shortest_delay};
 use std::any::Any;

@@ -153,6 +153,7 @@ impl Shape {
             Shape::Exponential { rate } => rng.sample::<f64, _>(Exp1) / rate,
             Shape::Normal(bell) => bell.sample(rng),
             Shape::LogNormal(bell) => bell.sample(rng).exp(),
+            Shape::Weibull { scale, shape: 2.0 } => scale * rng.sample::<f64, _>(Exp1).sqrt(),
             Shape::Weibull { scale, shape } => scale * rng.sample::<f64, _>(Exp1).powf(1.0 / shape),
             Shape::Gamma { shape, rate } => {
                 rng.sample(rand_distr::Gamma::new(shape, 1.0).expect(CHECKED)) / rate

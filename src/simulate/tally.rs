@@ -13,13 +13,18 @@ pub struct Tally {
     values: Vec<f64>,
     /// For `count(condition)`, whether it held when last looked at.
     held: Vec<bool>,
+    /// Whether any measure needs to see each state.
+    looks: bool,
 }
 
 impl Tally {
     pub fn new(net: &Net, system: &mut System) -> Tally {
         let all = net.sensors.iter().flat_map(|sensor| &sensor.measures);
         let measures: Vec<Measure> = all.map(|measure| smooth(measure, system)).collect();
-        Tally { values: vec![0.0; measures.len()], held: vec![true; measures.len()], measures }
+        let looks =
+            |it: &Measure| matches!(it, Measure::Entries(_) | Measure::FirstTrue(_) | Measure::Peak(_));
+        let (values, held) = (vec![0.0; measures.len()], vec![true; measures.len()]);
+        Tally { values, held, looks: measures.iter().any(looks), measures }
     }
 
     /// The expressions whose switches must be up to date whenever the tally looks.
@@ -70,8 +75,14 @@ impl Tally {
     }
 
     /// The path has reached a tangible state.
-    #[inline]
+    #[inline(always)]
     pub fn look(&mut self, state: &Scope) {
+        if self.looks {
+            self.look_closely(state);
+        }
+    }
+
+    fn look_closely(&mut self, state: &Scope) {
         for ((measure, value), held) in self.measures.iter().zip(&mut self.values).zip(&mut self.held) {
             match measure {
                 Measure::Entries(condition) => {

@@ -133,7 +133,7 @@ impl<'a> Walk<'a> {
         self.point.now
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_enabled(&self, transition: TransitionId) -> bool {
         self.net.transitions[transition].has_tokens(&self.marking)
             && self.guards[transition].holds(&self.point.scope(&self.marking, &self.inputs))

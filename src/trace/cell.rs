@@ -1,6 +1,5 @@
 //! Single cells: numbers, truths, and text as it is compared.
 
-use super::decimal::POWERS;
 use super::error::{Fault, quote};
 use unicode_normalization::UnicodeNormalization;
 
@@ -18,9 +17,9 @@ pub struct Numbers {
 impl Numbers {
     #[inline(always)]
     pub fn read(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
-        match plain_decimal(cell) {
-            Some((value, has_point)) if !self.has_comma => {
-                self.has_point |= has_point;
+        match finite(cell) {
+            Some(value) if !self.has_comma => {
+                self.has_point = self.has_point || cell.contains(&b'.');
                 Ok(value)
             }
             _ => self.read_any(cell, line),
@@ -29,10 +28,6 @@ impl Numbers {
 
     #[inline(never)]
     fn read_any(&mut self, cell: &[u8], line: u32) -> Result<f64, Fault> {
-        if let Some(value) = str::from_utf8(cell).ok().filter(|_| !self.has_comma).and_then(finite) {
-            self.has_point |= cell.contains(&b'.');
-            return Ok(value);
-        }
         let text = ungrouped(cell);
         let value = parse(&text).ok_or_else(|| Fault::new(format!("{} is not a number", quote(cell))))?;
         self.has_point |= text.contains('.');
@@ -72,32 +67,12 @@ pub fn number(cell: &[u8]) -> Option<f64> {
 }
 
 fn parse(text: &str) -> Option<f64> {
-    finite(&text.replace(',', "."))
+    finite(text.replace(',', ".").as_bytes())
 }
 
-fn finite(text: &str) -> Option<f64> {
-    text.parse().ok().filter(|value: &f64| value.is_finite())
-}
-
-/// Reads up to 15 digits with at most one point. Both the digits and the power of ten are then exact, so their
-/// quotient is the correctly rounded value.
 #[inline(always)]
-fn plain_decimal(cell: &[u8]) -> Option<(f64, bool)> {
-    let (sign, text) = cell.strip_prefix(b"-").map_or((1.0, cell), |rest| (-1.0, rest));
-    let (whole, rest) = leading_digits(0, text);
-    let fraction = if rest.is_empty() { rest } else { rest.strip_prefix(b".")? };
-    let (digits, junk) = leading_digits(whole, fraction);
-    let fits = junk.is_empty() && (1..POWERS.len()).contains(&(text.len() - rest.len() + fraction.len()));
-    fits.then(|| (sign * (digits as i64) as f64 / POWERS[fraction.len()], !rest.is_empty()))
-}
-
-/// Appends the digits at the start of `text` to `number`, and returns what follows them.
-#[inline(always)]
-fn leading_digits(mut number: u64, mut text: &[u8]) -> (u64, &[u8]) {
-    while let [digit @ b'0'..=b'9', rest @ ..] = text {
-        (number, text) = (number.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), rest);
-    }
-    (number, text)
+fn finite(text: &[u8]) -> Option<f64> {
+    fast_float2::parse(text).ok().filter(|value: &f64| value.is_finite())
 }
 
 /// The cell in plain characters, without the marks that can only be grouping its thousands.
@@ -165,10 +140,8 @@ mod tests {
 
     proptest! {
         #[test]
-        fn the_fast_path_agrees_with_the_standard_parser(cell in "-?[0-9]{0,10}\\.?[0-9]{0,10}") {
-            if let Some((value, _)) = plain_decimal(cell.as_bytes()) {
-                prop_assert_eq!(Ok(value), cell.parse());
-            }
+        fn numbers_agree_with_the_standard_parser(cell in "[-+]?[0-9]{0,10}\\.?[0-9]{0,10}(e-?[0-9]{0,2})?") {
+            prop_assert_eq!(finite(cell.as_bytes()), cell.parse().ok());
         }
     }
 }

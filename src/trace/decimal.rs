@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-pub(super) const POWERS: [f64; 16] =
+const POWERS: [f64; 16] =
     [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 /// Adds what `{value:.decimals$}` would write.

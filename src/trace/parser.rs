@@ -24,6 +24,8 @@ pub struct Parser<'a> {
     /// In order of first appearance.
     pub cases: Vec<Case>,
     case_by_id: HashMap<Box<[u8]>, usize>,
+    /// That of the row before, which the next mostly shares.
+    latest_case: usize,
     case_by_labels: HashMap<(Option<String>, Vec<String>), usize>,
     columns: Vec<Column>,
     /// The measurements and inputs of the row in hand.
@@ -63,6 +65,7 @@ impl<'a> Parser<'a> {
             vocabulary: Vocabulary::new(net),
             cases: Vec::new(),
             case_by_id: HashMap::default(),
+            latest_case: 0,
             case_by_labels: HashMap::default(),
             columns: measured.chain(inputs).map(column).collect(),
             values: vec![f64::NAN; net.columns.len() + net.inputs.len()],
@@ -240,8 +243,17 @@ impl<'a> Parser<'a> {
             return self.labelled_case(record);
         }
         let Some(id) = self.header.by.map(|position| record.get(position)) else { return Ok(0) };
-        if let Some(case) = self.case_by_id.get(id) {
-            return Ok(*case);
+        if self
+            .cases
+            .get(self.latest_case)
+            .and_then(|case| case.id.as_ref())
+            .is_some_and(|own| own.as_bytes() == id)
+        {
+            return Ok(self.latest_case);
+        }
+        if let Some(&case) = self.case_by_id.get(id) {
+            self.latest_case = case;
+            return Ok(case);
         }
         if id.is_empty() {
             let message =

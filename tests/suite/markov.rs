@@ -97,6 +97,13 @@ fn rings(rows: usize) -> impl Strategy<Value = (Vec<f64>, f64, Trace)> {
     })
 }
 
+/// The same log with an input that changes, which leaves it to the general decoder.
+fn with_clock(model: &Model, trace: &Trace) -> Trace {
+    let mut timed = Trace { rows: vss::trace::Rows::new(model.net()), ..Trace::default() };
+    trace.rows.iter().for_each(|row| timed.rows.push(Row { inputs: &[row.time], ..row }));
+    timed
+}
+
 /// By many small steps of Runge and Kutta.
 fn integrated_log_likelihood(rates: &[f64], noise: f64, trace: &Trace) -> f64 {
     let size = rates.len() / 2;
@@ -153,12 +160,10 @@ proptest! {
         timeline.places(last).iter().zip(present.places(0)).for_each(|(a, b)| assert_close(*a, *b, 1e-5));
     }
 
-    /// An input that changes leaves a log to the general decoder.
     #[test]
     fn a_sampled_chain_is_decoded_as_any_other_model((rates, noise, trace) in rings(16)) {
         let (plain, other) = (ring(&rates, noise, ""), ring(&rates, noise, "input clock: real"));
-        let mut timed = Trace { rows: vss::trace::Rows::new(other.net()), ..Trace::default() };
-        trace.rows.iter().for_each(|row| timed.rows.push(Row { inputs: &[row.time], ..row }));
+        let timed = with_clock(&other, &trace);
         let (own, general) = (analyst(&plain).decode(&trace, 2).unwrap(), analyst(&other).decode(&timed, 2).unwrap());
         for (own, general) in own.paths.iter().zip(&general.paths) {
             prop_assert!(own.log_density > general.log_density - 1e-6, "{own:?} against {general:?}");
@@ -214,4 +219,23 @@ fn a_fast_cycle_is_not_decoded() {
     );
     let refusal = analyst(&model).decode(&log(&model, "time\n1\n2\n"), 1).unwrap_err().to_string();
     assert!(refusal.contains("`opening` fires unseen about 1200 times"), "{refusal}");
+}
+
+#[test]
+fn a_long_path_through_a_cycle_keeps_its_firings_in_place() {
+    let text = "place on = 1, off  observe level ~ normal(on, 0.3)
+        transition stop: on -> off after exponential(mean: 15)
+        transition start: off -> on after exponential(mean: 15)";
+    let (plain, other) = (model(text), model(&format!("{text}  input clock: real")));
+    let (trace, truth) =
+        simulate(&plain, Plan { until: Some(1500.0), every: Some(1.0), ..Plan::default() }, 1);
+    for (model, trace, top) in
+        [(&plain, &trace, 1), (&plain, &trace, 3), (&other, &with_clock(&other, &trace), 1)]
+    {
+        let path = analyst(model).decode(trace, top).unwrap().paths.remove(0);
+        let is_on = |row: usize| path.firings.partition_point(|firing| firing.row <= row) % 2 == 0;
+        let right =
+            truth.states.iter().enumerate().filter(|(row, state)| is_on(*row) == (state.0[0] == 1)).count();
+        assert!(right > 1455, "{right} of 1500 rows");
+    }
 }

@@ -4,6 +4,7 @@
 //! step and the time unit. A [`search`] proposes sequences. If they have silent firings, a second walk
 //! ([`timing`]) weighs each exactly and finds when its firings happened.
 
+mod anchors;
 mod chain;
 mod course;
 mod parts;

@@ -17,8 +17,8 @@ const NEGLIGIBLE: f64 = 1e-9;
 pub struct Search {
     top: usize,
     sums: bool,
-    /// For each node, its endings with their weights.
-    table: Vec<SmallVec<[(u32, f64); 1]>>,
+    /// For each node, its endings with their weights, and whether they may be extended.
+    table: Vec<SmallVec<[(u32, f64, bool); 1]>>,
     /// The log of the factor that was taken out of the weights.
     ln_scale: f64,
     trie: Trie,
@@ -41,7 +41,7 @@ impl Search {
         let lattice = view.lattice;
         view.carry(&mut self.table, 1);
         for node in lattice.exits().filter(|_| view.is_latest) {
-            self.table[node].push((EMPTY, view.mass(node)));
+            self.table[node].push((EMPTY, view.mass(node), true));
         }
         let least = if self.sums { NEGLIGIBLE } else { 0.0 };
         for flow in view.flows().filter(|flow| view.mass(flow.to) > least) {
@@ -49,15 +49,15 @@ impl Search {
             let ending = Ending::along(&flow, view);
             let [earlier, later] =
                 self.table.get_disjoint_mut([flow.from, flow.to]).expect("no link is a loop");
-            for &(rest, weight) in later.iter() {
+            for &(rest, weight, leads) in later.iter() {
                 let weight = weight * view.true_share(&flow) * ending.map_or(1.0, |ending| ending.1);
-                if weight == 0.0 {
+                if weight == 0.0 || (ending.is_some() && !leads) {
                     continue;
                 }
-                let ending = ending.map_or(rest, |(ending, _)| self.trie.extend(ending.before(rest)));
+                let ending = ending.map_or(rest, |(ending, _)| self.trie.extend(ending.before(rest), weight));
                 match earlier.iter_mut().find(|other| self.sums && other.0 == ending) {
-                    Some(same) => same.1 += weight,
-                    None => earlier.push((ending, weight)),
+                    Some(same) => (same.1, same.2) = (same.1 + weight, same.2 || leads),
+                    None => earlier.push((ending, weight, leads)),
                 }
             }
         }
@@ -80,6 +80,7 @@ impl Search {
         self.ln_scale += largest.ln();
         if self.sums {
             self.drop_outdone();
+            self.hold_twins_back();
         }
         self.trie.collect(self.table.iter_mut().flatten().map(|ending| &mut ending.0));
     }
@@ -89,7 +90,7 @@ impl Search {
     fn drop_outdone(&mut self) {
         let mut endings: Vec<(u32, f64, Vec<_>)> = Vec::new();
         let mut positions = HashMap::default();
-        for (node, &(ending, weight)) in
+        for (node, &(ending, weight, _)) in
             self.table.iter().enumerate().flat_map(|(node, all)| all.iter().map(move |one| (node, one)))
         {
             let position = *positions.entry(ending).or_insert_with(|| {
@@ -119,9 +120,19 @@ impl Search {
         self.table.iter_mut().for_each(|endings| endings.retain(|ending| kept.contains(&ending.0)));
     }
 
+    fn hold_twins_back(&mut self) {
+        for endings in &mut self.table {
+            for index in 0..endings.len() {
+                let (own, weight, _) = endings[index];
+                endings[index].2 =
+                    !endings.iter().any(|other| other.1 > weight && self.trie.are_twins(own, other.0));
+            }
+        }
+    }
+
     fn conclude(&mut self, view: &View) {
         let mut whole: Vec<(usize, u32, f64)> = Vec::new();
-        for (node, &(ending, weight)) in
+        for (node, &(ending, weight, _)) in
             self.table.iter().enumerate().flat_map(|(node, all)| all.iter().map(move |one| (node, one)))
         {
             let state = view.lattice.nodes()[node].state;

@@ -61,32 +61,28 @@ impl Analyst<'_> {
         }
     }
 
-    /// A coarse grid is enough to find the sequences. The two finest weigh them, at the same time.
+    /// A coarse grid is enough to find the sequences. The finest weighs them, and the coarse one does so too if
+    /// that allows an extrapolation.
     fn search_and_weigh(
         &mut self,
         job: &Job,
         estimate: &Estimate<()>,
         count: usize,
     ) -> Result<Vec<Sequence>, Failure> {
-        let (finest, mut others) = (estimate.finest(), estimate.drafts.iter().rev().skip(1));
-        let coarser = others.next().unwrap_or(finest);
-        let remainder = if coarser.fineness < finest.fineness { finest.remainder(coarser) } else { 0.0 };
-        let searched = others.next().filter(|_| remainder > 0.0).unwrap_or(coarser).fineness;
+        let (finest, others) = (estimate.finest(), &estimate.drafts[..estimate.drafts.len() - 1]);
+        let coarse = others.iter().rev().take(if job.method.has_grid() { 2 } else { 1 }).next_back();
+        let remainder = coarse.map_or(0.0, |coarse| finest.remainder(coarse));
         let (mut rough, mut fine) = (self.borrow_engine(false)?, self.borrow_engine(false)?);
         let mut propose = || {
-            let forward = job.replayable(&mut *rough, searched)?;
-            search(job, &mut *rough, &forward, count)
+            let forward = job.replayable(&mut *rough, coarse.unwrap_or(finest).fineness)?;
+            search(job, &mut *rough, &forward, count).map(|sequences| (forward, sequences))
         };
-        let (sequences, forward) = rayon::join(&mut propose, || job.replayable(&mut *fine, finest.fineness));
-        let (mut sequences, forward) = (sequences?, forward?);
+        let (proposed, forward) = rayon::join(&mut propose, || job.replayable(&mut *fine, finest.fineness));
+        let ((rough_forward, mut sequences), forward) = (proposed?, forward?);
         let mut copies = if remainder > 0.0 { sequences.clone() } else { Vec::new() };
-        let mut weigh_copies = || {
-            let forward = job.replayable(&mut *rough, coarser.fineness)?;
-            weigh(job, &mut *rough, &forward, &mut copies)
-        };
         let (weighed, roughly) = rayon::join(
             || weigh(job, &mut *fine, &forward, &mut sequences),
-            || (remainder > 0.0).then(&mut weigh_copies),
+            || (remainder > 0.0).then(|| weigh(job, &mut *rough, &rough_forward, &mut copies)),
         );
         weighed.and(roughly.transpose())?;
         self.return_engine(rough, false);

@@ -4,6 +4,7 @@
 //! The flows between vertices are kept, and a sweep forwards through them gives the times.
 
 use super::Sequence;
+use super::anchors::Anchors;
 use crate::analysis::posterior::{self, View};
 use crate::engine::Node;
 use smallvec::SmallVec;
@@ -17,6 +18,7 @@ const TAIL: f64 = 0.025;
 
 pub struct Timing<'s> {
     sequence: &'s mut Sequence,
+    anchors: Anchors,
     /// For each node, its vertices.
     table: Vec<SmallVec<[Vertex; 1]>>,
     ln_scale: f64,
@@ -60,6 +62,7 @@ impl<'s> Timing<'s> {
     pub(super) fn new(sequence: &'s mut Sequence) -> Timing<'s> {
         sequence.waypoints.clear();
         Timing {
+            anchors: Anchors::new(sequence.steps.iter().map(|step| step.row)),
             sequence,
             table: Vec::new(),
             ln_scale: 0.0,
@@ -89,6 +92,12 @@ impl<'s> Timing<'s> {
             }
         }
         self.table.truncate(lattice.entries().len());
+        for vertices in self.table.iter_mut().filter(|vertices| vertices.len() > 1) {
+            let (twins, row) = (vertices.clone(), view.row.unwrap_or(0));
+            let twin = |vertex: &Vertex| (vertex.steps_after as usize, vertex.weight);
+            vertices
+                .retain(|own| !twins.iter().any(|other| self.anchors.gives_way(twin(own), twin(other), row)));
+        }
         if view.is_earliest {
             for (vertices, node) in self.table.iter_mut().zip(lattice.nodes()) {
                 let is_initial = view.catalog.marking(node.state) == self.sequence.initial;

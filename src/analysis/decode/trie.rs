@@ -1,5 +1,6 @@
 //! Endings of paths, each a move in front of a shorter ending.
 
+use super::anchors::MOST_UNANCHORED;
 use super::{Sequence, Step};
 use crate::analysis::posterior::{Flow, View};
 use crate::engine::Node;
@@ -9,11 +10,16 @@ use foldhash::HashMap;
 /// The ending without any move.
 pub const EMPTY: u32 = u32::MAX;
 
+/// Endings that differ by more moves than this are not compared.
+const LONGEST_CYCLE: usize = 64;
+
 pub struct Trie {
     /// Each comes after its rest.
     endings: Vec<Ending>,
     /// Present if the same moves must always get the same number.
     known: Option<HashMap<(u32, MoveId), u32>>,
+    /// Then, for each ending: the most weight that it was given at once, whose time and row it has, and its length.
+    notes: Vec<(f64, usize)>,
     /// How many the last collection left.
     survivors: usize,
 }
@@ -30,8 +36,8 @@ pub struct Ending {
 impl Ending {
     /// One whose time is found later.
     #[inline]
-    pub fn of(moved: MoveId) -> Ending {
-        Ending { rest: EMPTY, moved, time: 0.0, spread: 0.0, row: 0 }
+    pub fn of(moved: MoveId, row: usize) -> Ending {
+        Ending { rest: EMPTY, moved, time: 0.0, spread: 0.0, row: row as u32 }
     }
 
     #[inline]
@@ -53,18 +59,34 @@ impl Ending {
 
 impl Trie {
     pub fn new(is_unique: bool) -> Trie {
-        Trie { endings: Vec::new(), known: is_unique.then(HashMap::default), survivors: 0 }
+        Trie { endings: Vec::new(), known: is_unique.then(HashMap::default), notes: Vec::new(), survivors: 0 }
     }
 
+    /// The weight is relative to the other endings of its row.
     #[inline]
-    pub fn extend(&mut self, ending: Ending) -> u32 {
+    pub fn extend(&mut self, ending: Ending, weight: f64) -> u32 {
         let unused = self.endings.len() as u32;
-        let known = self.known.as_mut().map(|known| known.entry((ending.rest, ending.moved)));
-        let id = known.map_or(unused, |entry| *entry.or_insert(unused));
+        let Some(known) = &mut self.known else {
+            self.endings.push(ending);
+            return unused;
+        };
+        let id = *known.entry((ending.rest, ending.moved)).or_insert(unused);
         if id == unused {
             self.endings.push(ending);
+            self.notes.push((weight, 1 + self.length(ending.rest)));
+        } else if weight > self.notes[id as usize].0 {
+            (self.endings[id as usize], self.notes[id as usize].0) = (ending, weight);
         }
         id
+    }
+
+    /// Whether two long endings from the same state are [twins](super::anchors). A search extends only the heavier,
+    /// or the unnoticed rounds in all earlier stays would add up to one that never happened.
+    pub fn are_twins(&self, one: u32, other: u32) -> bool {
+        let (short, long) = if self.length(one) < self.length(other) { (one, other) } else { (other, one) };
+        let more = self.length(long) - self.length(short);
+        let rest = || self.unrolled(long).nth(more - 1).map(|ending| ending.rest);
+        self.length(short) > MOST_UNANCHORED && (1..=LONGEST_CYCLE).contains(&more) && rest() == Some(short)
     }
 
     /// Now and then, forgets the endings that are no longer `held`, and numbers the others anew.
@@ -78,9 +100,9 @@ impl Trie {
         }
     }
 
-    /// First first.
-    pub fn moves(&self, ending: u32) -> impl Iterator<Item = MoveId> {
-        self.unrolled(ending).map(|ending| ending.moved)
+    /// Each with its row, first first.
+    pub fn moves(&self, ending: u32) -> impl Iterator<Item = (MoveId, u32)> {
+        self.unrolled(ending).map(|ending| (ending.moved, ending.row))
     }
 
     /// The path that begins at a node of the first lattice, and has this ending.
@@ -103,13 +125,17 @@ impl Trie {
         Sequence { ln_probability, initial, moves, steps, waypoints: Vec::new() }
     }
 
+    fn length(&self, ending: u32) -> usize {
+        self.notes.get(ending as usize).map_or(0, |note| note.1)
+    }
+
     fn unrolled(&self, ending: u32) -> impl Iterator<Item = &Ending> {
         let get = |id: u32| self.endings.get(id as usize);
         std::iter::successors(get(ending), move |it| get(it.rest))
     }
 
     fn collect_from(&mut self, old: usize, held: Vec<&mut u32>) {
-        let young = self.endings.split_off(old);
+        let (young, notes) = (self.endings.split_off(old), std::mem::take(&mut self.notes));
         let mut renamed = vec![EMPTY; young.len()];
         let position = |id: u32| (id as usize).checked_sub(old).filter(|_| id != EMPTY);
         self.known.iter_mut().for_each(HashMap::clear);
@@ -119,7 +145,8 @@ impl Trie {
             chain.extend(std::iter::successors(new(*id), |&position| new(young[position].rest)));
             for next in chain.drain(..).rev() {
                 let rest = position(young[next].rest).map_or(young[next].rest, |rest| renamed[rest]);
-                renamed[next] = self.extend(young[next].before(rest));
+                renamed[next] =
+                    self.extend(young[next].before(rest), notes.get(next).map_or(0.0, |note| note.0));
             }
             *id = position(*id).map_or(*id, |position| renamed[position]);
         }

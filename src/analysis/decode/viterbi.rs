@@ -32,8 +32,9 @@ impl Viterbi {
         for flow in view.flows() {
             let (rest, weight) = self.table[flow.to];
             // Making an ending that loses costs less than a branch on whether it does.
-            let (ending, share) = Ending::along(&flow, view)
-                .map_or((rest, 1.0), |(ending, share)| (self.trie.extend(ending.before(rest)), share));
+            let (ending, share) = Ending::along(&flow, view).map_or((rest, 1.0), |(ending, share)| {
+                (self.trie.extend(ending.before(rest), weight), share)
+            });
             let (weight, best) = (weight * view.true_share(&flow) * share, &mut self.table[flow.from]);
             *best = (select_unpredictable(weight > best.1, ending, best.0), weight.max(best.1));
         }

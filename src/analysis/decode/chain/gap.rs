@@ -2,9 +2,8 @@
 
 use super::Trellis;
 use super::routes::Router;
-use crate::engine::{Chain, Jump, Matrix};
+use crate::engine::{Chain, Jump};
 use smallvec::{SmallVec, smallvec};
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 /// With more in one gap, the routes are beyond counting.
@@ -22,7 +21,8 @@ pub struct Gap {
     pub poisson: Vec<f64>,
     /// How many ticks at which nothing fires are worth counting.
     idle: usize,
-    chances: OnceCell<(Matrix<f64>, f64)>,
+    /// For each state, the chance of getting there from each by any route.
+    chances: Vec<f64>,
 }
 
 /// A route as far as it goes.
@@ -66,7 +66,10 @@ impl Gap {
         let next = |&(count, chance): &(f64, f64)| Some((count + 1.0, chance * ticks / (count + 1.0)));
         let poisson = std::iter::successors(Some((0.0, (-ticks).exp())), next).map(|term| term.1);
         let poisson = poisson.take(2 * idle + chain.states.len()).collect();
-        Gap { chain, span, ticks, poisson, idle, chances: OnceCell::new() }
+        let ((matrix, ln_scale), size) = (chain.chances::<f64>(span), chain.states.len());
+        let scale = ln_scale.exp();
+        let chances = (0..size * size).map(|at| matrix.row(at % size)[at / size] * scale).collect();
+        Gap { chain, span, ticks, poisson, idle, chances }
     }
 
     /// The most jumps that a route may have.
@@ -74,21 +77,17 @@ impl Gap {
         self.poisson.len() - self.idle
     }
 
-    /// That of getting from one state to another by any route.
+    /// Those of getting to a state from each.
     #[inline]
-    pub fn chance(&self, from: usize, to: usize) -> f64 {
-        let (matrix, scale) = self.chances.get_or_init(|| {
-            let (matrix, ln_scale) = self.chain.chances(self.span);
-            (matrix, ln_scale.exp())
-        });
-        matrix.row(from)[to] * scale
+    pub fn chances_into(&self, state: usize) -> &[f64] {
+        &self.chances[state * self.chain.states.len()..]
     }
 
     /// That of being in a state at the end, given these states and weights at the beginning. `None` if underflow may have spoilt it.
     #[inline]
     pub fn forecast(&self, before: &[(usize, f64)], to: usize) -> Option<f64> {
-        Some(before.iter().map(|&(from, weight)| weight * self.chance(from, to)).sum())
-            .filter(|&sum| sum > 1e-250)
+        let chances = self.chances_into(to);
+        Some(before.iter().map(|&(from, weight)| weight * chances[from]).sum()).filter(|&sum| sum > 1e-250)
     }
 
     /// That of staying in a state at one tick.

@@ -2,6 +2,7 @@
 
 use super::{Gaps, Trellis};
 use crate::analysis::decode::RESERVE;
+use crate::analysis::decode::anchors::Anchors;
 use crate::analysis::decode::trie::{EMPTY, Ending, Trie};
 
 /// A state with this much less weight than the last ending wanted is passed over.
@@ -15,6 +16,7 @@ pub struct Found {
     pub first: usize,
     /// Positions among the chain's jumps, first first.
     pub jumps: Vec<u32>,
+    pub anchors: Anchors,
 }
 
 /// An ending, in the state that it begins in.
@@ -50,7 +52,8 @@ impl Trellis<'_> {
             for guess in &mut guesses {
                 guess.weight *= scale / gap.forecast(&before, guess.state)?;
             }
-            let mass = |from| guesses.iter().map(|it| it.weight * gap.chance(from, it.state)).sum::<f64>();
+            let mass =
+                |from| guesses.iter().map(|it| it.weight * gap.chances_into(it.state)[from]).sum::<f64>();
             before.retain(|&(from, belief)| belief * mass(from) > floor);
             for &(from, belief) in &before {
                 for guess in &guesses {
@@ -62,11 +65,21 @@ impl Trellis<'_> {
                 for guess in &guesses {
                     for route in router.routes(gap, (from, guess.state), top + RESERVE, shares)? {
                         let weight = belief * guess.weight * route.chance;
-                        let longer = |rest, &jump| trie.extend(Ending::of(jump).before(rest));
+                        let is_heavier_twin = |other: &Guess| {
+                            other.state == guess.state
+                                && other.weight > guess.weight
+                                && trie.are_twins(guess.ending, other.ending)
+                        };
                         let new = if route.jumps.is_empty() {
                             Guess { weight, age: guess.age + 1.0, growth: 0.0, ..*guess }
-                        } else if weight * guess.age > PROMISING * rival {
+                        } else if weight * guess.age > PROMISING * rival
+                            && !guesses.iter().any(is_heavier_twin)
+                        {
+                            let longer = |rest, &jump| {
+                                trie.extend(Ending::of(jump, row).before(rest), weight / (scale * total))
+                            };
                             let ending = route.jumps.iter().rev().fold(guess.ending, longer);
+
                             Guess { ending, state: from, weight, age: 1.0, growth: weight }
                         } else {
                             continue;
@@ -81,7 +94,11 @@ impl Trellis<'_> {
             trie.collect(guesses.iter_mut().map(|guess| &mut guess.ending));
         }
         guesses.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let found = |guess: &Guess| Found { first: guess.state, jumps: trie.moves(guess.ending).collect() };
+        let found = |guess: &Guess| {
+            let moves: Vec<_> = trie.moves(guess.ending).collect();
+            let anchors = Anchors::new(moves.iter().rev().map(|moved| moved.1));
+            Found { first: guess.state, jumps: moves.iter().map(|moved| moved.0).collect(), anchors }
+        };
         (!guesses.is_empty()).then(|| guesses.iter().take(wanted).map(found).collect())
     }
 }

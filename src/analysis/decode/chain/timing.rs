@@ -70,6 +70,17 @@ impl Trellis<'_> {
             }
             weighing.bands.push((latest as u32, weighing.prospects.len() as u32));
             before.drain(..).for_each(|(state, _)| beliefs[state] = 0.0);
+            for lag in 0..earlier.len() {
+                let twin = |lag: usize| (count - latest + lag, earlier[lag]);
+                let gives_way = |other: usize| {
+                    states[latest - other] == states[latest - lag]
+                        && weighing.found.anchors.gives_way(twin(lag), twin(other), row)
+                };
+                if earlier[lag] > NEGLIGIBLE * heaviest && (0..earlier.len()).any(gives_way) {
+                    earlier[lag] = 0.0;
+                }
+            }
+            let heaviest = earlier.iter().copied().fold(0.0, f64::max);
             let is_kept = |weight: &f64| *weight > NEGLIGIBLE * heaviest;
             let (first, last) = (earlier.iter().position(is_kept)?, earlier.iter().rposition(is_kept)?);
             let scale = if heaviest < 1e-30 { heaviest } else { 1.0 };
