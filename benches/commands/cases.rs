@@ -35,6 +35,7 @@ pub fn measure_all(options: &Options, stopwatch: &Stopwatch) {
         let model = path.rsplit('/').next().unwrap_or(path);
         stopwatch.fetch(&format!("{path}.vss"), "model.vss");
         stopwatch.fetch(&format!("{path}.vss"), "twin.vss");
+        let has_params = stopwatch.read("model.vss").contains("\nparam ");
         let mut seconds: HashMap<Key, Option<f64>> = HashMap::new();
         for (size, amount) in [("small", small), ("large", 10 * small)] {
             let simulation = format!("{simulation} {amount}");
@@ -43,7 +44,10 @@ pub fn measure_all(options: &Options, stopwatch: &Stopwatch) {
                 binary.into_iter().chain(library::CALLS.map(|name| ("library", name, None)))
             {
                 let label = format!("{model:<14}{class:<11}{size:<6}{way:<8}{name:<9}");
-                if !options.wants(&label) || seconds.get(&("small", way, name)) == Some(&None) {
+                if !options.wants(&label)
+                    || (name == "fit" && !has_params)
+                    || seconds.get(&("small", way, name)) == Some(&None)
+                {
                     continue;
                 }
                 if !std::mem::replace(&mut has_header, true) {

@@ -90,10 +90,9 @@ impl EngineOptions {
     }
 
     /// The goodness of fit on the traces that are possible. Strokes with a score are judged by that instead.
-    pub fn judge<'t, T>(&self, loaded: &Loaded, answers: &[Answer<'t, T>]) -> Adequacy<'t> {
-        let judged = answers.iter().filter(|it| it.result.is_ok() && loaded.net().typical.is_none());
-        let possible: Vec<_> = judged.map(|it| it.trace).collect();
-        Adequacy::judge(&loaded.model, &possible, &self.settings(&Arc::default()))
+    pub fn judge<'t>(&self, loaded: &Loaded, traces: impl Iterator<Item = &'t Trace>) -> Adequacy<'t> {
+        let judged: Vec<_> = traces.filter(|_| loaded.net().typical.is_none()).collect();
+        Adequacy::judge(&loaded.model, &judged, &self.settings(&Arc::default()))
     }
 
     /// Like [`analyse`](EngineOptions::analyse), for an analysis that takes a trace's index.

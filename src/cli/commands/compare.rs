@@ -105,7 +105,13 @@ impl Args {
         let (traces, _) = log.read_with(loaded.net(), &trace::Options { unit, ..log.reading() }, inputs)?;
         let answers = engine.analyse(loaded, &traces, |analyst, trace| analyst.sense(trace))?;
         let write = |run: &html::Run| html::comparison(comparison, Some(&html::Run { name, ..*run }));
-        about_run(engine, loaded, &answers, &engine.judge(loaded, &answers), write)
+        about_run(
+            engine,
+            loaded,
+            &answers,
+            &engine.judge(loaded, answers.iter().map(|answer| answer.trace)),
+            write,
+        )
     }
 
     fn check_scores(&self, candidates: &[Candidate]) -> Result {

@@ -80,7 +80,7 @@ impl Args {
         let model = Model::new(net).map_err(|fault| loaded.fault(&fault))?;
         let fitted = Loaded { name: loaded.name.clone(), model, files: loaded.files.clone() };
         let answers = engine.analyse(&fitted, traces, |analyst, trace| analyst.sense(trace))?;
-        about_run(engine, &fitted, &answers, &engine.judge(&fitted, &answers), |run| html::fit(fit, run))
+        about_run(engine, &fitted, &answers, &engine.judge(&fitted, traces.iter()), |run| html::fit(fit, run))
     }
 
     fn request(&self, net: &Net) -> Result<Request> {

@@ -21,11 +21,14 @@ impl Args {
         let job = self.options.begin(&self.subject.model, &[])?;
         let page = self.page.open()?;
         let traces = self.options.read(&job, &self.subject.logs)?;
-        let answers =
-            self.options.engine.analyse(&job.loaded, &traces, |analyst, trace| analyst.sense(trace))?;
+        let (engine, loaded) = (&self.options.engine, &job.loaded);
         // CSV has a line for each trace, and no place for a judgement of them all.
         let is_judged = job.format != Format::Csv || page.is_some();
-        let adequacy = self.options.engine.judge(&job.loaded, if is_judged { &answers } else { &[] });
+        let (answers, adequacy) = rayon::join(
+            || engine.analyse(loaded, &traces, |analyst, trace| analyst.sense(trace)),
+            || engine.judge(loaded, traces.iter().filter(|_| is_judged)),
+        );
+        let answers = answers?;
         if let Some(page) = page {
             page.put(about_run(&self.options.engine, &job.loaded, &answers, &adequacy, html::run)?)?;
         }
