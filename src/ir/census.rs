@@ -159,7 +159,7 @@ impl Queue {
 /// A net with the same reachable markings as this one has under any inputs and vars, but which reads
 /// none. There is no such net if they decide what is enabled.
 pub(super) fn skeleton(net: &Net) -> Option<Net> {
-    let unknown = |leaf| matches!(leaf, Leaf::Input(_) | Leaf::Var(_) | Leaf::Now);
+    let unknown = |leaf: Leaf| leaf.flows() || matches!(leaf, Leaf::Input(_));
     let even_out = |chances: Vec<&mut Expr>| {
         let share = Expr::Number(1.0 / chances.len() as f64);
         if chances.iter().any(|chance| chance.reads(&unknown)) {

@@ -50,9 +50,8 @@ pub fn flow_readers(net: &Net) -> impl Iterator<Item = &Name> {
 }
 
 fn may_be_silent(transition: &Transition, params: &[f64]) -> bool {
-    let varies = |leaf| !matches!(leaf, Leaf::Param(_));
     let possible =
-        |chance: &Expr| chance.reads(&varies) || chance.eval(&Scope { params, ..Scope::default() }) > 0.0;
+        |chance: &Expr| !chance.is_fixed() || chance.eval(&Scope { params, ..Scope::default() }) > 0.0;
     matches!(transition.timing, Timing::Timed { .. })
         && transition
             .emissions

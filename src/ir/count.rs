@@ -3,8 +3,8 @@
 //! A marking is one integer, with a field for each place and a spare bit above each field. After a
 //! subtraction or an addition those bits tell, for all places at once, whether one ran short or over.
 
-use crate::expr::{Leaf, Scope};
-use crate::net::{GuardArcs, Net, Outcome, PlaceId, Timing, Transition};
+use crate::expr::Scope;
+use crate::net::{GuardArcs, Net, Outcome, PlaceId, Transition};
 use foldhash::HashSet;
 
 /// How many markings are counted.
@@ -75,13 +75,12 @@ struct Rule {
 
 impl Rule {
     fn new(transition: &Transition, fields: &Fields, params: &[f64]) -> Option<Rule> {
-        let Timing::Timed { delay, .. } = &transition.timing else { return None };
+        let delay = transition.delay()?;
         let (guard, scope) = (GuardArcs::of(&transition.guard), Scope { params, ..Scope::default() });
-        let varies = |leaf| !matches!(leaf, Leaf::Param(_));
         let can_happen =
-            |outcome: &Outcome| !outcome.probability.reads(&varies) && outcome.probability.holds(&scope);
+            |outcome: &Outcome| outcome.probability.is_fixed() && outcome.probability.holds(&scope);
         let is_classical =
-            guard.rest.is_empty() && !delay.reads(&varies) && transition.outcomes.iter().all(can_happen);
+            guard.rest.is_empty() && delay.is_fixed() && transition.outcomes.iter().all(can_happen);
         if !is_classical || delay.delay(&scope).ok()?.rate() == Some(0.0) {
             return None;
         }

@@ -3,14 +3,14 @@
 use super::Affine;
 use super::class::steering;
 use crate::expr::{Expr, Leaf};
-use crate::net::{Measure, Net};
+use crate::net::{Measure, Net, Transition};
 
 /// For each place, whether nothing reads it but sums at the end of a path or in the `shown` expressions.
 pub fn find(net: &Net, shown: &[Expr]) -> Vec<bool> {
     let mut counters = vec![true; net.places.len()];
-    let taken = net.transitions.iter().flat_map(|transition| &transition.takes);
+    let taken = net.transitions.iter().flat_map(Transition::inputs);
     let chosen = net.initial.choices.iter().flatten().flat_map(|outcome| &outcome.gives);
-    taken.chain(chosen).for_each(|&(place, _)| counters[place] = false);
+    taken.chain(chosen.map(|gift| gift.0)).for_each(|place| counters[place] = false);
 
     let rates = net.vars.iter().flat_map(|var| var.rate.iter().chain(var.start.exprs()));
     let assigned = net.transitions.iter().flat_map(|transition| &transition.assignments).map(|set| &set.1);

@@ -3,7 +3,7 @@
 use super::rules::is_memoryless;
 use super::{Census, Fault, Part, STATE_LIMIT, class};
 use crate::diagnostic::Code;
-use crate::net::{Net, Timing};
+use crate::net::Net;
 
 /// With this many parts whose clocks age, the joint ages are beyond listing.
 const MANY_AGING_PARTS: usize = 5;
@@ -38,7 +38,7 @@ impl Factors {
         }
         let mut factors =
             Factors { censuses: Census::of_parts(net, counters, &parts, limit)?, parts, is_vast: false };
-        let ages = |&id: &usize| matches!(&net.transitions[id].timing, Timing::Timed { delay, .. } if !is_memoryless(delay));
+        let ages = |&id: &usize| net.transitions[id].delay().is_some_and(|delay| !is_memoryless(delay));
         let aging = factors.parts.iter().filter(|part| part.transitions.iter().any(ages)).count();
         let is_many = aging >= MANY_AGING_PARTS || factors.least_states() > STATE_LIMIT;
         factors.is_vast = is_many || factors.least_states() > limit;

@@ -117,13 +117,9 @@ fn markable(net: &Net, marking: &[u32]) -> Vec<bool> {
     loop {
         let before = waiting.len();
         waiting.retain(|transition| {
-            let fires = transition.takes.iter().all(|take| markable[take.0]);
+            let fires = transition.inputs().all(|place| markable[place]);
             if fires {
-                transition
-                    .outcomes
-                    .iter()
-                    .flat_map(|outcome| &outcome.gives)
-                    .for_each(|give| markable[give.0] = true);
+                transition.outputs().for_each(|place| markable[place] = true);
             }
             !fires
         });

@@ -59,8 +59,7 @@ fn given_places(outcomes: &[Outcome]) -> impl Iterator<Item = PlaceId> {
 
 /// The places that a transition changes, or that decide when and how it fires.
 fn touched_places(transition: &Transition) -> Vec<PlaceId> {
-    let taken = transition.takes.iter().map(|take| take.0);
-    let mut places: Vec<PlaceId> = given_places(&transition.outcomes).chain(taken).collect();
+    let mut places: Vec<PlaceId> = transition.outputs().chain(transition.inputs()).collect();
     dynamics(transition).for_each(|expr| expr.for_each_leaf(&mut |leaf| places.extend(leaf.place())));
     places
 }

@@ -3,7 +3,7 @@
 use super::{Fault, Firing, Part, describe_marking};
 use crate::diagnostic::Code;
 use crate::expr::{Expr, Scope};
-use crate::net::{Distribution, Family, Measure, Name, Net, Outcome, Race, SymbolId, Timing, TransitionId};
+use crate::net::{Distribution, Family, Measure, Name, Net, Race, SymbolId, Timing, TransitionId};
 use smallvec::{SmallVec, smallvec};
 
 pub type Marking = SmallVec<[u32; 8]>;
@@ -61,8 +61,8 @@ impl<'n> Rules<'n> {
                 }
                 Timing::On(symbol) => rules.interventions.push((id, *symbol)),
             }
-            let mut given = transition.outcomes.iter().flat_map(|outcome| &outcome.gives);
-            rules.tallied.push(!transition.assignments.is_empty() || given.any(|give| counters[give.0]));
+            let feeds_counter = transition.outputs().any(|place| counters[place]);
+            rules.tallied.push(!transition.assignments.is_empty() || feeds_counter);
         }
         rules.immediates.sort_by_key(|immediate| std::cmp::Reverse(immediate.2));
         for measure in net.sensors.iter().flat_map(|sensor| &sensor.measures) {
@@ -111,7 +111,7 @@ impl<'n> Rules<'n> {
             let combined = markings.iter().flat_map(|(marking, before)| {
                 chances.iter().map(move |&(index, chance)| {
                     let mut marking = marking.clone();
-                    self.give(&mut marking, &choice[index]);
+                    choice[index].give(self.counters, &mut marking);
                     (marking, before * chance)
                 })
             });
@@ -172,9 +172,7 @@ impl<'n> Rules<'n> {
     }
 
     pub fn fire(&self, firing: Firing, marking: &mut [u32]) {
-        let transition = &self.net.transitions[firing.transition];
-        transition.takes.iter().for_each(|&(place, count)| marking[place] -= count);
-        self.give(marking, &transition.outcomes[firing.outcome]);
+        self.net.transitions[firing.transition].move_tokens(firing.outcome, self.counters, marking);
     }
 
     /// A fault that names a declaration and the marking in which it `does` something wrong.
@@ -182,12 +180,6 @@ impl<'n> Rules<'n> {
         let message = format!("`{name}` {does} in the marking {}", describe_marking(self.net, marking));
         let span = (!name.span.range().is_empty()).then_some(name.span);
         Fault { span, ..Fault::new(code, message) }
-    }
-
-    fn give(&self, marking: &mut [u32], outcome: &Outcome) {
-        for &(place, count) in outcome.gives.iter().filter(|give| !self.counters[give.0]) {
-            marking[place] = marking[place].saturating_add(count);
-        }
     }
 
     /// The positions and values of those probabilities that are not zero.

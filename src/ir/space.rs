@@ -206,9 +206,7 @@ impl<'n> Space<'n> {
     /// The law of a timed transition's clock.
     pub fn delay(&self, transition: TransitionId, marking: &[u32]) -> Result<Delay, Fault> {
         let transition = &self.net().transitions[transition];
-        let Timing::Timed { delay, .. } = &transition.timing else {
-            unreachable!("only timed transitions have clocks")
-        };
+        let delay = transition.delay().expect("only timed transitions have clocks");
         delay.delay(&self.rules.scope(marking)).map_err(|error| {
             let fault = self.rules.fault(Code::Value, &transition.name, marking, "has no valid delay");
             Fault { message: format!("{}: {error}", fault.message), ..fault }

@@ -1,7 +1,7 @@
 //! The law of a clock.
 
 use super::shape::Shape;
-use super::special::{least_where, ln_add};
+use super::special::{least_where, ln_add, ln_sum};
 use super::{Law, LawError};
 use rand::{Rng, RngExt};
 
@@ -29,7 +29,7 @@ impl Delay {
         law.atoms.retain(|atom| atom.0 >= 0.0);
         law.parts.retain(|part| part.shape.ln_survival(0.0) > f64::NEG_INFINITY);
         let parts = law.parts.iter().map(|part| part.ln_weight + part.shape.ln_survival(0.0));
-        let ln_kept = parts.chain(law.atoms.iter().map(|atom| atom.1.ln())).fold(f64::NEG_INFINITY, ln_add);
+        let ln_kept = ln_sum(parts.chain(law.atoms.iter().map(|atom| atom.1.ln())));
         let kept = ln_kept.exp();
         if kept < 1e-300 {
             return Err(LawError::Negative);

@@ -4,7 +4,7 @@ use super::error::{Arguments, LawError};
 use super::polyline::Polyline;
 use super::random::pick;
 use super::shape::{Bell, Shape};
-use super::special::{least_where, ln_add};
+use super::special::{least_where, ln_add, ln_sum};
 use rand::Rng;
 use smallvec::{SmallVec, smallvec};
 
@@ -139,7 +139,7 @@ impl Law {
         let sum = |discrete: bool| {
             let parts =
                 self.parts.iter().filter(|part| matches!(part.shape, Shape::Poisson { .. }) == discrete);
-            parts.map(|part| part.ln_weight + part.shape.ln_density(x)).fold(f64::NEG_INFINITY, ln_add)
+            ln_sum(parts.map(|part| part.ln_weight + part.shape.ln_density(x)))
         };
         let atom = self.atoms.iter().find(|atom| atom.0 == x).map_or(f64::NEG_INFINITY, |atom| atom.1.ln());
         let ln_mass = ln_add(atom, sum(true));

@@ -19,4 +19,4 @@ pub use error::LawError;
 pub use list::Laws;
 pub use measurement::Law;
 pub use random::Random;
-pub use special::{ln_add, ln_normal_mass, normal_cdf, normal_density, normal_quantile};
+pub use special::{ln_add, ln_normal_mass, ln_sum, normal_cdf, normal_density, normal_quantile};

@@ -11,6 +11,12 @@ pub fn ln_add(a: f64, b: f64) -> f64 {
     if low == f64::NEG_INFINITY || high == f64::INFINITY { high } else { high + (low - high).exp().ln_1p() }
 }
 
+/// `ln(Σ exp(term))`
+#[inline]
+pub fn ln_sum(terms: impl Iterator<Item = f64>) -> f64 {
+    terms.fold(f64::NEG_INFINITY, ln_add)
+}
+
 /// `ln(1 - exp(x))`
 pub fn ln_complement(x: f64) -> f64 {
     if x > -LN_2 { (-x.min(0.0).exp_m1()).ln() } else { (-x.exp()).ln_1p() }

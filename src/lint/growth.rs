@@ -148,12 +148,8 @@ impl Search<'_> {
     }
 
     fn fire(&self, marking: &[u32], (id, outcome): Firing) -> Vec<u32> {
-        let (transition, mut next) = (&self.net.transitions[id], marking.to_vec());
-        transition.takes.iter().for_each(|&(place, count)| next[place] -= count);
-        for &(place, count) in transition.outcomes[outcome].gives.iter().filter(|gift| !self.counters[gift.0])
-        {
-            next[place] = next[place].saturating_add(count);
-        }
+        let mut next = marking.to_vec();
+        self.net.transitions[id].move_tokens(outcome, self.counters, &mut next);
         next
     }
 }

@@ -46,7 +46,7 @@ fn in_every_copy(net: &Net, holds: impl Fn(TransitionId) -> bool) -> Vec<Transit
 }
 
 fn cut_off(transition: &Transition, scope: &Scope) -> Option<Diagnostic> {
-    let Timing::Timed { delay, .. } = &transition.timing else { return None };
+    let delay = transition.delay()?;
     if is_exponential(delay) || !delay.is_fixed() {
         return None;
     }

@@ -72,12 +72,18 @@ impl Net {
         (0..self.places.len()).filter(|&place| self.places[place].tokens > 0).chain(chosen.map(|gift| gift.0))
     }
 
+    /// Whether some transition fires `on` the symbol. A row with it is then given, and not scored.
+    pub fn is_intervention(&self, symbol: SymbolId) -> bool {
+        self.transitions.iter().any(|transition| matches!(transition.timing, Timing::On(on) if on == symbol))
+    }
+
     /// The symbols that firings write, as opposed to those of interventions.
     pub fn emitted(&self) -> Vec<SymbolId> {
-        let all = || self.transitions.iter();
         let is_written = |&symbol: &SymbolId| {
-            all().any(|transition| transition.emissions.iter().any(|it| it.symbol == Some(symbol)))
-                && !all().any(|transition| matches!(transition.timing, Timing::On(on) if on == symbol))
+            self.transitions
+                .iter()
+                .any(|transition| transition.emissions.iter().any(|it| it.symbol == Some(symbol)))
+                && !self.is_intervention(symbol)
         };
         (0..self.symbols.len()).filter(is_written).collect()
     }

@@ -36,3 +36,11 @@ pub struct Event {
     pub transition: TransitionId,
     pub symbol: Option<SymbolId>,
 }
+
+impl Event {
+    /// Whether a firing of this transition that emits this symbol is one of them.
+    #[inline]
+    pub fn covers(self, transition: TransitionId, symbol: Option<SymbolId>) -> bool {
+        self.transition == transition && (self.symbol.is_none() || self.symbol == symbol)
+    }
+}

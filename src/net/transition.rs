@@ -53,6 +53,11 @@ impl Transition {
         self.emissions.iter().filter_map(|emission| emission.symbol).chain(intervention)
     }
 
+    /// The law of its clock, if it is timed.
+    pub fn delay(&self) -> Option<&Distribution> {
+        if let Timing::Timed { delay, .. } = &self.timing { Some(delay) } else { None }
+    }
+
     /// Why an `initial age` is refused.
     pub fn unreachable_age(&self, age: f64) -> String {
         format!("the clock of `{}` cannot reach the initial age {age}", self.name)
@@ -61,6 +66,13 @@ impl Transition {
     #[inline]
     pub fn has_tokens(&self, marking: &[u32]) -> bool {
         self.takes.iter().all(|&(place, count)| marking[place] >= count)
+    }
+
+    /// Fires it with one of its outcomes, in a marking that leaves out the `counters`.
+    #[inline]
+    pub fn move_tokens(&self, outcome: usize, counters: &[bool], marking: &mut [u32]) {
+        self.takes.iter().for_each(|&(place, count)| marking[place] -= count);
+        self.outcomes[outcome].give(counters, marking);
     }
 
     /// What must hold, beside its tokens, for it to fire: the guard, and an immediate's weight not being zero.
@@ -85,6 +97,16 @@ pub type Tokens = Vec<(PlaceId, u32)>;
 pub struct Outcome {
     pub gives: Tokens,
     pub probability: Expr,
+}
+
+impl Outcome {
+    /// Adds its tokens to a marking that leaves out the `counters`.
+    #[inline]
+    pub fn give(&self, counters: &[bool], marking: &mut [u32]) {
+        for &(place, count) in self.gives.iter().filter(|give| !counters[give.0]) {
+            marking[place] = marking[place].saturating_add(count);
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -47,8 +47,8 @@ impl<'a> Clocks<'a> {
         }
         drifting.dedup();
         let affected_by = |(index, transition): (usize, &Transition)| {
-            let gives = transition.outcomes.iter().flat_map(|outcome| &outcome.gives);
-            let neighbours = transition.takes.iter().chain(gives).flat_map(|&(place, _)| &readers[place]);
+            let neighbours =
+                transition.inputs().chain(transition.outputs()).flat_map(|place| &readers[place]);
             let mut all: Vec<_> =
                 neighbours.chain(&drifting).chain(&transition.resets).copied().chain([index]).collect();
             all.sort_unstable();

@@ -18,8 +18,7 @@ pub fn independent_parts(net: &Net) -> Vec<Vec<TransitionId>> {
             Leaf::Var(_) | Leaf::Now => Some(time),
             _ => None,
         });
-        let gives = transition.outcomes.iter().flat_map(|outcome| &outcome.gives);
-        let given = gives.filter(|give| is_read[give.0]).map(|give| count + give.0);
+        let given = transition.outputs().filter(|&place| is_read[place]).map(|place| count + place);
         let assigns = (has_flow && !transition.assignments.is_empty()).then_some(time);
         let others = read.chain(given).chain(assigns).chain(transition.resets.iter().copied());
         others.for_each(|other| _ = sets.union(id, other));
@@ -53,7 +52,7 @@ pub fn vars_matter(net: &Net) -> bool {
 
 /// What decides whether a transition fires, when, and where its tokens go.
 pub fn leaves(transition: &Transition) -> Vec<Leaf> {
-    let mut leaves: Vec<Leaf> = transition.takes.iter().map(|&(place, _)| Leaf::Place(place)).collect();
+    let mut leaves: Vec<Leaf> = transition.inputs().map(Leaf::Place).collect();
     let mut add = |expr: &Expr| expr.for_each_leaf(&mut |leaf| leaves.push(leaf));
     add(&transition.condition());
     transition.outcomes.iter().for_each(|outcome| add(&outcome.probability));

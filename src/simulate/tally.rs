@@ -58,9 +58,7 @@ impl Tally {
 
     #[inline]
     pub fn fire(&mut self, firing: &Firing) {
-        let is_it = |event: &Event| {
-            event.transition == firing.transition && (event.symbol.is_none() || event.symbol == firing.symbol)
-        };
+        let is_it = |event: &Event| event.covers(firing.transition, firing.symbol);
         for (measure, value) in self.measures.iter().zip(&mut self.values) {
             match measure {
                 Measure::Firings(events) if events.iter().any(is_it) => *value += 1.0,

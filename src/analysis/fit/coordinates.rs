@@ -3,7 +3,7 @@
 //! Every point of it respects the params' bounds and lets the probabilities of each choice sum to 1.
 
 use crate::expr::{Binary, Expr, Leaf, Scope};
-use crate::net::{Distribution, Net, ParamId, Timing};
+use crate::net::{Distribution, Net, ParamId};
 
 /// An axis for each param that is free to move.
 #[derive(Clone, Debug)]
@@ -199,9 +199,7 @@ fn choices(net: &Net) -> Vec<Vec<&Expr>> {
     for transition in &net.transitions {
         choices.push(transition.emissions.iter().map(|emission| &emission.probability).collect());
         laws.extend(transition.measurements.iter().map(|measured| &measured.law));
-        if let Timing::Timed { delay, .. } = &transition.timing {
-            laws.push(delay);
-        }
+        laws.extend(transition.delay());
     }
     while let Some(law) = laws.pop() {
         match law {
@@ -234,7 +232,7 @@ fn unscaled<'n>(choice: &[&'n Expr], net: &Net) -> Option<Vec<&'n Expr>> {
 
 fn sums_to_one(parts: &[&Expr], net: &Net) -> bool {
     let scope = Scope { params: &net.param_values(), ..Scope::default() };
-    parts.iter().all(|part| !part.reads(&|leaf| !matches!(leaf, Leaf::Param(_))))
+    parts.iter().all(|part| part.is_fixed())
         && (parts.iter().map(|part| part.eval(&scope)).sum::<f64>() - 1.0).abs() < 1e-4
 }
 

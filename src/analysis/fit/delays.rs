@@ -5,7 +5,7 @@ use super::matrix::{Matrix, along};
 use super::surface::shifted;
 use crate::expr::{Leaf, Scope};
 use crate::ir::Model;
-use crate::net::{Distribution, Timing};
+use crate::net::Distribution;
 
 /// The laws of the aging clocks that some axis moves.
 pub struct Delays<'a> {
@@ -22,7 +22,7 @@ impl<'a> Delays<'a> {
     pub fn new(model: &'a Model, coordinates: &'a Coordinates, inputs: Vec<f64>) -> Delays<'a> {
         let clocks = model.net().transitions.iter().zip(model.lanes()).filter(|clock| clock.1.is_some());
         let laws = clocks.filter_map(|(transition, _)| {
-            let Timing::Timed { delay, .. } = &transition.timing else { return None };
+            let delay = transition.delay()?;
             let moves =
                 |&axis: &usize| delay.reads(&|leaf| leaf == Leaf::Param(coordinates.axes[axis].param));
             let axes: Vec<usize> = (0..coordinates.axes.len()).filter(moves).collect();

@@ -12,7 +12,7 @@ use crate::analysis::posterior::View;
 use crate::engine::{ClockLaw, Mark, Moments, Node};
 use crate::expr::Scope;
 use crate::ir::{Model, MoveId};
-use crate::net::{Timing, TransitionId};
+use crate::net::TransitionId;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -45,9 +45,7 @@ type Fates = SmallVec<[(usize, Fate); 2]>;
 impl<'a> Lifetimes<'a> {
     pub fn new(model: &'a Model, nudges: &Nudges) -> Lifetimes<'a> {
         let clock = |(transition, lane): (TransitionId, &Option<usize>)| {
-            let Timing::Timed { delay, .. } = &model.net().transitions[transition].timing else {
-                return None;
-            };
+            let delay = model.net().transitions[transition].delay()?;
             lane.filter(|_| nudges.moves(delay.exprs())).map(|lane| Clock {
                 transition,
                 lane,
@@ -68,7 +66,7 @@ impl<'a> Lifetimes<'a> {
         let net = self.model.net();
         let cell = if job.method.has_grid() { job.launch.grid.base } else { 0.0 };
         for clock in &mut self.clocks {
-            let Timing::Timed { delay, .. } = &net.transitions[clock.transition].timing else { continue };
+            let Some(delay) = net.transitions[clock.transition].delay() else { continue };
             let blur = net.resolution.unwrap_or(0.0);
             clock.laws = terms.nudged(delay, &terms.scope(&vec![0; net.places.len()]), |delay, scope| {
                 Some(ClockLaw::new(delay.delay(scope).ok()?, blur, cell))

@@ -14,7 +14,7 @@ use crate::analysis::posterior::View;
 use crate::engine::{Engine, Forward, Lattice, Link, Summaries, Totals};
 use crate::expr::Scope;
 use crate::ir::{Catalog, Model, MoveId, StateId};
-use crate::net::{Start, Timing};
+use crate::net::Start;
 use crate::trace::{Opening, Row};
 use foldhash::HashMap;
 
@@ -117,9 +117,7 @@ impl<'a> Scorer<'a> {
 
     fn given_event<'r>(&self, job: &Job<'r>) -> Option<Row<'r>> {
         let first = job.rows.iter().next().filter(|_| job.launch.opening == Opening::AtFirstRow)?;
-        let mut timings = self.model.net().transitions.iter().map(|transition| &transition.timing);
-        let symbol = first.symbol?;
-        (!timings.any(|timing| matches!(timing, Timing::On(on) if *on == symbol))).then_some(first)
+        (!self.model.net().is_intervention(first.symbol?)).then_some(first)
     }
 
     fn walk(

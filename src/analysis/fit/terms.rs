@@ -199,9 +199,7 @@ impl<'a> Terms<'a> {
     }
 
     fn rate(&self, transition: TransitionId, marking: &[u32]) -> Option<Nudged<f64>> {
-        let Timing::Timed { delay, .. } = &self.model.net().transitions[transition].timing else {
-            return None;
-        };
+        let delay = self.model.net().transitions[transition].delay()?;
         let rate = |law: &Distribution, scope: &Scope| match law {
             Distribution::Family(_, arguments) => Some(arguments[0].eval(scope)),
             _ => None,

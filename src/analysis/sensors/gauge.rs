@@ -79,10 +79,7 @@ impl Gauge {
         for (leaf, factor) in terms {
             let (reward, value) = match leaf {
                 Leaf::Place(place) => (Reward::counter(place), f64::from(net.places[place].tokens)),
-                Leaf::Var(var)
-                    if model.class() != Class::Hybrid
-                        && !net.vars[var].start.reads(&|leaf| !matches!(leaf, Leaf::Param(_))) =>
-                {
+                Leaf::Var(var) if model.class() != Class::Hybrid && net.vars[var].start.is_fixed() => {
                     let law =
                         net.vars[var].start.law(&Scope { params: &net.param_values(), ..Scope::default() });
                     (

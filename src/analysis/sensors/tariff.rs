@@ -6,7 +6,7 @@ use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
 use crate::engine::{Label, Leap};
 use crate::expr::{Expr, Scope};
-use crate::ir::{Catalog, Firing, MoveId, StateId};
+use crate::ir::{Catalog, MoveId, StateId};
 use crate::net::Event;
 use std::sync::Arc;
 
@@ -149,7 +149,10 @@ impl<'a> Tariff<'a> {
         let holds =
             |expr: &Expr, state| expr.holds(&Scope { marking: catalog.marking(state), ..Scope::default() });
         let count = |events: &[Event]| {
-            firings.iter().filter(|firing| events.iter().any(|event| is(firing, event))).count()
+            firings
+                .iter()
+                .filter(|firing| events.iter().any(|event| event.covers(firing.transition, firing.symbol)))
+                .count()
         };
         for (value, gauge) in values.iter_mut().zip(&self.panel.gauges) {
             *value = match gauge {
@@ -197,8 +200,4 @@ impl Prices {
         self.editions[id] = edition;
         &mut self.values[id * width..][..width]
     }
-}
-
-fn is(firing: &Firing, event: &Event) -> bool {
-    firing.transition == event.transition && event.symbol.is_none_or(|symbol| firing.symbol == Some(symbol))
 }

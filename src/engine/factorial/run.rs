@@ -14,7 +14,6 @@ use crate::engine::{Failure, Impossible, Launch, Settings, Step, Thinning};
 use crate::expr::{Leaf, Scope};
 use crate::ir::{Fault, Model};
 use crate::law::Random;
-use crate::net::Timing;
 use crate::trace::Row;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -161,11 +160,7 @@ impl<'m> Run<'m> {
             self.pace.cells(self.present.time, row.time)?.map(Occasion::Cell).collect();
         if let Some(symbol) = row.symbol {
             let net = self.model.net();
-            if !net
-                .transitions
-                .iter()
-                .any(|transition| matches!(transition.timing, Timing::On(on) if on == symbol))
-            {
+            if !net.is_intervention(symbol) {
                 let cause = format!("no transition emits `{}`", net.symbols[symbol].name);
                 let help = "add a transition that fires `on` it, or `ignore` it in the `log` block".into();
                 return Err(Impossible { cause, help, proven: true, ..Impossible::default() }.into());

@@ -30,7 +30,7 @@ impl Blob {
     }
 
     /// Takes the lower triangle of the covariance of the `live` rows, and gives triangular columns.
-    pub fn from_moments(mean: &[f64], live: &[usize], covariance: &mut [f64]) -> Blob {
+    fn from_moments(mean: &[f64], live: &[usize], covariance: &mut [f64]) -> Blob {
         let size = live.len();
         let mut blob = Blob { rows: mean.len(), cells: Vec::with_capacity(mean.len() * (size + 2)) };
         blob.cells.extend_from_slice(mean);

@@ -1,15 +1,14 @@
-//! What happens at one instant: a firing or a crossing, and the immediates that follow.
+//! What happens at one instant: a firing, and the immediates that follow.
 
-use super::blob::Linear;
 use super::piece::{Piece, Pieces};
-use super::plant::{NOW, Site, VARS};
+use super::plant::{Site, VARS};
 use super::sigma::write_fits;
 use super::timer::Phase;
 use super::work::{Outcome, Work};
 use crate::diagnostic::Code;
 use crate::expr::{Binary, Expr, Leaf};
 use crate::ir::Firing;
-use crate::net::{Race, Timing, Transition, TransitionId};
+use crate::net::{Timing, Transition, TransitionId};
 use crate::trace::Row;
 use smallvec::{SmallVec, smallvec};
 
@@ -58,21 +57,6 @@ impl Work<'_> {
     pub fn fire_and_settle(&mut self, piece: Piece, id: TransitionId, voice: Voice) -> Outcome {
         let fired = self.fire(piece, id, voice)?;
         self.each(fired, |work, piece| work.settle(piece, voice))
-    }
-
-    /// A switch changes, and with it any other on the same threshold.
-    pub fn cross(&mut self, mut piece: Piece, index: usize, rising: bool) -> Outcome {
-        let (crossed, first) = (self.plant.system.switch(index), self.plant.net.vars.len());
-        let threshold = crossed.range(piece.switches[index - first])[usize::from(rising)];
-        let (site, mut changed) = (piece.site.clone(), SmallVec::<[Leaf; 4]>::new());
-        for (index, switch) in
-            site.field.switches().iter().filter(|(_, switch)| switch.level == crossed.level)
-        {
-            piece.switches[index - first] =
-                switch.value_at(if rising { threshold.next_up() } else { threshold.next_down() });
-            changed.push(Leaf::Var(*index));
-        }
-        self.react(piece, Some(&site), &|leaf| changed.contains(&leaf))
     }
 
     /// Brings switches and clocks up to date after a change that no firing made, and fires the immediates.
@@ -240,12 +224,7 @@ impl Work<'_> {
     fn move_tokens(&mut self, mut piece: Piece, firing: Firing) -> Outcome {
         let (plant, transition) = (self.plant, &self.plant.net.transitions[firing.transition]);
         let mut marking = SmallVec::<[u32; 16]>::from_slice(&piece.site.marking);
-        transition.takes.iter().for_each(|&(place, count)| marking[place] -= count);
-        for &(place, count) in
-            transition.outcomes[firing.outcome].gives.iter().filter(|give| !plant.model.counters()[give.0])
-        {
-            marking[place] = marking[place].saturating_add(count);
-        }
+        transition.move_tokens(firing.outcome, plant.model.counters(), &mut marking);
         let before = std::mem::replace(&mut piece.site, self.sites.lock().get(plant, &marking));
         piece.firings.push(firing);
         self.count_firing(&mut piece, firing);
@@ -260,79 +239,5 @@ impl Work<'_> {
             _ => false,
         };
         self.update(piece, Some(&before), &changed)
-    }
-
-    /// Decides the switches that are newly watched or whose level has jumped, and then sets the clocks.
-    fn update(&mut self, piece: Piece, before: Option<&Site>, changed: &impl Fn(Leaf) -> bool) -> Outcome {
-        let mut stale = SmallVec::<[usize; 4]>::new();
-        for (index, switch) in piece.site.field.switches() {
-            let has_jumped = switch
-                .level
-                .reads(&|leaf| changed(leaf) || matches!(leaf, Leaf::Var(v) if stale.contains(&v)));
-            if has_jumped || !before.is_some_and(|site| site.field.watches(*index)) {
-                stale.push(*index);
-            }
-        }
-        let decided = self.decide(piece, &stale)?;
-        self.each(decided, |work, piece| Ok(work.set_clocks(piece)))
-    }
-
-    pub fn decide_unwatched(&mut self, piece: Piece, switches: &[usize]) -> Outcome {
-        let unwatched = switches.iter().copied().filter(|&index| !piece.site.field.watches(index));
-        let unwatched: SmallVec<[usize; 4]> = unwatched.collect();
-        self.decide(piece, &unwatched)
-    }
-
-    fn set_clocks(&mut self, mut piece: Piece) -> Pieces {
-        let mut starting = SmallVec::<[usize; 4]>::new();
-        for (index, timer) in self.plant.timers.iter().enumerate() {
-            match (piece.phases[index], self.is_enabled(&piece, timer.transition)) {
-                (Phase::Off, true) => starting.push(index),
-                (Phase::Running(_), false) if timer.race == Race::Enable => piece = self.cancel(piece, index),
-                (Phase::Running(branch), false) => {
-                    piece.phases[index] = Phase::Paused(branch);
-                    timer.flip(&mut piece.blob);
-                }
-                (Phase::Paused(branch), true) => {
-                    piece.phases[index] = Phase::Running(branch);
-                    timer.flip(&mut piece.blob);
-                }
-                _ => {}
-            }
-        }
-        // Clocks share rows, so those that have ended are cleared before any starts.
-        for timer in self
-            .plant
-            .timers
-            .iter()
-            .zip(&piece.phases)
-            .filter(|entry| *entry.1 == Phase::Off)
-            .map(|entry| entry.0)
-        {
-            let mut holders = self.plant.timers.iter().zip(&piece.phases);
-            if !holders.any(|(other, &phase)| other.row == timer.row && phase != Phase::Off) {
-                piece.blob.set_row(timer.row, &Linear::default());
-            }
-        }
-        starting.into_iter().fold(smallvec![piece], |pieces, index| {
-            pieces.into_iter().flat_map(|piece| self.start_clock(piece, index)).collect()
-        })
-    }
-
-    fn start_clock(&self, mut piece: Piece, index: usize) -> Pieces {
-        let timer = &self.plant.timers[index];
-        piece.blob.set_row(timer.row, &piece.blob.row(NOW));
-        let mut pieces = Pieces::from_elem(piece, timer.branches.len());
-        for (branch, piece) in pieces.iter_mut().enumerate() {
-            piece.phases[index] = Phase::Running(branch as u16);
-            piece.ln_weight += timer.branches[branch].1;
-        }
-        pieces
-    }
-
-    fn cancel(&self, piece: Piece, timer: usize) -> Piece {
-        let mut piece = piece.survived(self.plant, timer);
-        piece.phases[timer] = Phase::Off;
-        piece
     }
 }

@@ -76,10 +76,8 @@ impl Meter {
 impl Work<'_> {
     pub fn count_firing(&self, piece: &mut Piece, firing: Firing) {
         for meter in &self.plant.meters {
-            let counted = meter.firings.iter().filter(|(event, _)| {
-                event.transition == firing.transition
-                    && event.symbol.is_none_or(|it| firing.symbol == Some(it))
-            });
+            let counted =
+                meter.firings.iter().filter(|(event, _)| event.covers(firing.transition, firing.symbol));
             counted.for_each(|&(_, amount)| meter.add(piece, amount));
         }
     }

@@ -1,17 +1,18 @@
 //! The engine for models whose vars steer the net or are measured.
 //!
 //! The posterior is a mixture. Each [piece](piece) is one discrete situation with a normal law, a
-//! [blob](blob), over the time, the vars and the starts of the clocks. From a node, [`wait`] finds all
-//! that can happen next: [`race`] orders the stops that are sure to come, [`window`] spreads a random
-//! firing over a [comb](comb) of times, [`travel`] follows the flow, and [`instant`] fires. Then
-//! [`pool`] merges what has come to lie close together into the next nodes. At the row, [`reading`]
-//! weighs each piece by the measurements and moves it towards them. If the way there takes many [`rounds`],
-//! a [`scout`] first finds out which pieces matter.
+//! [blob](blob), over the time, the vars and the starts of the clocks. From a node, [`wait`] finds all that
+//! can happen next: [`race`] orders the stops that are sure to come, [`window`] spreads a random firing
+//! over a [comb](comb) of times, [`travel`] follows the flow, and [`instant`] fires, after which
+//! [`switches`] and [`clocks`] catch up. Then [`pool`] merges what has come to lie close together into the
+//! next nodes. At the row, [`reading`] weighs each piece by the measurements and moves it towards them. If
+//! the way there takes many [`rounds`], a [`scout`] first finds out which pieces matter.
 //!
 //! Nothing is sampled. All errors fall as the [grain](grain) gets finer.
 
 mod ages;
 mod blob;
+mod clocks;
 mod comb;
 mod grain;
 mod hindsight;
@@ -31,6 +32,7 @@ mod scout;
 mod sigma;
 mod stamps;
 mod start;
+mod switches;
 mod timer;
 mod trail;
 mod travel;
@@ -49,7 +51,7 @@ use super::{Care, Checkpoint, Engine, Failure, Impossible, Lattice, Launch, Mode
 use crate::diagnostic::quoted_list;
 use crate::flow::situation;
 use crate::ir::{Catalog, Fault, Model};
-use crate::law::ln_add;
+use crate::law::ln_sum;
 use crate::net::Start;
 use crate::trace::{Opening, Row};
 use foldhash::HashMap;
@@ -255,7 +257,7 @@ impl Work<'_> {
     fn conclude(&mut self, pieces: Vec<Piece>, is_end: bool) -> Outcome<(Vec<Piece>, f64)> {
         let mut nodes = self.merged(pieces, &mut Totals::default());
         let settled: Vec<Piece> = nodes.iter().map(|node| node.tracked().settled(self.plant)).collect();
-        let ln_total = settled.iter().map(|node| node.ln_weight).fold(f64::NEG_INFINITY, ln_add);
+        let ln_total = ln_sum(settled.iter().map(|node| node.ln_weight));
         nodes.iter_mut().for_each(|node| node.ln_weight -= ln_total);
         self.ln_whole = ln_total;
         let meters = if is_end && self.recorder.is_some() { self.read_meters(&settled)? } else { Vec::new() };

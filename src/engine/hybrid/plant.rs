@@ -60,7 +60,7 @@ impl<'m> Plant<'m> {
         let switches = net.transitions.iter_mut().map(|transition| smooth(transition, &mut system)).collect();
         net.observations.iter_mut().for_each(|observation| smooth_law(observation, &mut system));
         let first_clock = VARS + net.vars.len();
-        let rows = first_clock + model.lanes().iter().flatten().max().map_or(0, |lane| lane + 1);
+        let rows = first_clock + model.lane_count();
         let heeded = steering_leaves(model.net(), []);
         let rewards =
             (0..net.vars.len()).filter(|&var| !heeded.contains(&Leaf::Var(var))).map(|var| VARS + var);

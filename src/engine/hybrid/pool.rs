@@ -5,7 +5,7 @@ use super::partition::Partition;
 use super::piece::{Kind, Piece};
 use super::plant::Plant;
 use super::work::Work;
-use crate::law::ln_add;
+use crate::law::{ln_add, ln_sum};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
@@ -42,7 +42,7 @@ impl Totals {
     }
 
     pub fn whole(&self) -> f64 {
-        self.0.iter().map(|entry| entry.1).fold(f64::NEG_INFINITY, ln_add)
+        ln_sum(self.0.iter().map(|entry| entry.1))
     }
 
     fn add(&mut self, piece: &Piece, ln_importance: f64) {

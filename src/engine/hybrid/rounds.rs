@@ -7,7 +7,7 @@ use super::work::{Outcome, Work};
 use crate::diagnostic::Code;
 use crate::flow::Pace;
 use crate::ir::Fault;
-use crate::law::ln_add;
+use crate::law::ln_sum;
 use crate::trace::Row;
 use rayon::prelude::*;
 
@@ -103,7 +103,7 @@ impl Work<'_> {
         let mut endings = self.wait(node, row.time, self.is_emitted(row))?;
         if let Some(ln_due) = ln_due {
             let importances = endings.pieces().map(|piece| piece.ln_importance(self.plant));
-            let excess = importances.fold(f64::NEG_INFINITY, ln_add) - ln_due;
+            let excess = ln_sum(importances) - ln_due;
             endings.pieces().filter(|_| excess.abs() < 0.3).for_each(|piece| piece.ln_weight -= excess);
         }
         Ok(endings)

@@ -2,6 +2,7 @@
 
 use super::instant::Voice;
 use super::piece::{Piece, Pieces};
+use super::plant::NOW;
 use super::pool::Totals;
 use super::profile::profile;
 use super::stamps::Moment;
@@ -10,7 +11,7 @@ use super::wait::Endings;
 use super::work::{Outcome, Work};
 use crate::engine::conversive::rounded_exponential;
 use crate::expr::Leaf;
-use crate::law::{Delay, ln_add};
+use crate::law::{Delay, ln_sum};
 use crate::net::{Start, Timing, TransitionId};
 use crate::trace::Row;
 use smallvec::smallvec;
@@ -65,7 +66,7 @@ impl Work<'_> {
             }
             if opens.is_some() {
                 let weights = pieces.iter().map(|piece| piece.clone().settled(self.plant).ln_weight);
-                ln_unscored = weights.fold(f64::NEG_INFINITY, ln_add);
+                ln_unscored = ln_sum(weights);
                 self.ln_whole = ln_unscored;
             }
         }
@@ -117,9 +118,7 @@ impl Work<'_> {
 
     /// Whether the row has a symbol that a timed firing must explain.
     pub fn is_emitted(&self, row: Row) -> bool {
-        let mut timings = self.plant.net.transitions.iter().map(|transition| &transition.timing);
-        row.symbol
-            .is_some_and(|symbol| !timings.any(|timing| matches!(timing, Timing::On(on) if *on == symbol)))
+        row.symbol.is_some_and(|symbol| !self.plant.net.is_intervention(symbol))
     }
 
     /// Each running clock with a density ends at the row.
@@ -167,7 +166,7 @@ impl Work<'_> {
         if sd == 0.0
             || !self.grain.is_wide(sd, hazard.width) && hazard.is_smooth_near(age.mean, self.grain.reach * sd)
         {
-            let age = piece.blob.difference(super::plant::NOW, self.plant.timers[timer].row);
+            let age = piece.blob.difference(NOW, self.plant.timers[timer].row);
             return smallvec![piece.tilted(&age, ln_density)];
         }
         let hints = hazard.delay.peaks().map(|(centre, width)| ((centre - age.mean) / sd, width / sd));

@@ -9,7 +9,7 @@ use super::plant::Plant;
 use super::pool::{Cluster, Shares};
 use super::wait::Endings;
 use super::work::Work;
-use crate::law::ln_add;
+use crate::law::{ln_add, ln_sum};
 use crate::trace::Row;
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -71,7 +71,7 @@ impl Scout {
 
     fn guide(self, ends: Vec<Piece>, ln_whole: f64, plant: &Plant) -> Guide {
         let ends: Vec<Piece> = ends.into_iter().map(|end| end.settled(plant)).collect();
-        let ln_total = ends.iter().map(|end| end.ln_weight).fold(f64::NEG_INFINITY, ln_add);
+        let ln_total = ln_sum(ends.iter().map(|end| end.ln_weight));
         if !ln_total.is_finite() {
             return Guide::default();
         }

@@ -1,10 +1,9 @@
 //! Functions of a blob, from their values at its mean and at two points along each column.
 
 use super::blob::{Blob, Linear, Slopes};
-use super::piece::{Piece, Pieces};
+use super::piece::Piece;
 use super::plant::{NOW, UNTIL, VARS};
 use super::work::{Outcome, Work};
-use crate::diagnostic::{Code, Span};
 use crate::expr::Expr;
 use crate::flow::Point;
 use smallvec::{SmallVec, smallvec};
@@ -87,9 +86,8 @@ pub fn write_fits(blob: &mut Blob, fits: &[(usize, Fit)]) {
 
 impl Work<'_> {
     /// Makes the first point the piece's mean.
-    pub fn centre(&mut self, piece: &Piece) -> &mut Point {
+    pub fn centre(&mut self, piece: &Piece) {
         self.place(0, piece, |row| piece.blob.mean()[row]);
-        &mut self.points[0]
     }
 
     /// Lays out the sigma points, for the columns that move a time or a var.
@@ -133,41 +131,6 @@ impl Work<'_> {
             }
         }
         Ok(smallvec![piece])
-    }
-
-    /// Gives these switches their values, cutting the piece where it lies across a threshold.
-    pub fn decide(&mut self, piece: Piece, switches: &[usize]) -> Outcome {
-        switches.iter().try_fold(smallvec![piece], |pieces: Pieces, &index| {
-            let level = &self.plant.system.switch(index).level;
-            let pieces = self.each(pieces, |work, piece| work.straighten(piece, &[level], 0))?;
-            self.each(pieces, |work, piece| work.decide_one(piece, index))
-        })
-    }
-
-    fn decide_one(&mut self, mut piece: Piece, index: usize) -> Outcome {
-        const MOST_VALUES: f64 = 500.0;
-        let (switch, slot) = (self.plant.system.switch(index), index - self.plant.net.vars.len());
-        let Some(Fit { linear: level, .. }) = self.fit(&switch.level, &piece) else {
-            let what = "a condition on the vars is not a number".into();
-            return Err(self.fault(&piece, Code::Value, Span::default(), what));
-        };
-        let [least, most] =
-            [-1.0, 1.0].map(|side| switch.value_at(level.mean + side * self.grain.reach * level.sd()));
-        if least == most || most - least > MOST_VALUES {
-            piece.switches[slot] = switch.value_at(level.mean);
-            if switch.range(piece.switches[slot]).contains(&level.mean) {
-                self.centre(&piece);
-                self.solver.set_switches(&piece.site.field, &mut self.points[0], &self.inputs);
-                piece.switches[slot] = self.points[0].values[index];
-            }
-            return Ok(smallvec![piece]);
-        }
-        let mut parts = Pieces::new();
-        for value in (0..=(most - least) as usize).map(|count| least + count as f64) {
-            piece.switches[slot] = value;
-            parts.extend(self.cut(piece.clone(), &level, switch.range(value)));
-        }
-        Ok(parts)
     }
 
     /// Sets one of the points from a blob's coordinates.

@@ -11,7 +11,7 @@ use super::work::{Outcome, Work};
 use crate::diagnostic::Code;
 use crate::engine::failure::RESOLUTION_HELP;
 use crate::law::{Delay, Law};
-use crate::net::{Timing, TransitionId};
+use crate::net::TransitionId;
 use smallvec::{SmallVec, smallvec};
 
 /// The exponential clocks that run, as one.
@@ -109,7 +109,8 @@ impl Work<'_> {
             self.centre(piece);
             let (transition, scope) =
                 (&self.plant.net.transitions[id], self.points[0].scope(&piece.site.marking, &self.inputs));
-            if let (Timing::Timed { delay, .. }, true) = (&transition.timing, transition.guard.holds(&scope))
+            if let Some(delay) = transition.delay()
+                && transition.guard.holds(&scope)
             {
                 let name = &transition.name;
                 let fault =

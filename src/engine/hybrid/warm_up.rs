@@ -12,7 +12,6 @@ use super::wait::Endings;
 use super::work::{Outcome, Work};
 use crate::engine::{Moments, lacks_long_run};
 use crate::expr::Scope;
-use crate::net::Timing;
 use crate::trace::Row;
 
 /// Nodes just after an event.
@@ -94,11 +93,8 @@ impl Work<'_> {
     /// One unit of time if there is none.
     fn slowest_delay(&self, node: &Piece) -> f64 {
         let scope = Scope { marking: &node.site.marking, inputs: &self.inputs, ..Scope::default() };
-        let means = self.plant.net.transitions.iter().filter_map(|transition| match &transition.timing {
-            Timing::Timed { delay, .. } => {
-                Some(delay.delay(&scope).ok()?.mean()).filter(|mean| mean.is_normal())
-            }
-            _ => None,
+        let means = self.plant.net.transitions.iter().filter_map(|transition| {
+            Some(transition.delay()?.delay(&scope).ok()?.mean()).filter(|mean| mean.is_normal())
         });
         means.reduce(f64::max).unwrap_or(1.0)
     }

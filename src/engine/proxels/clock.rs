@@ -1,7 +1,7 @@
 //! The law of a clock whose start is known only to within a cell or a rounded stamp.
 
 use super::Mark;
-use crate::law::{Delay, ln_add};
+use crate::law::{Delay, ln_add, ln_sum};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClockLaw {
@@ -195,7 +195,7 @@ impl ClockLaw {
             return self.smeared(age, spread);
         }
         let part = |(reach, chance): (f64, f64)| chance.ln() + self.smeared(age, spread + reach * self.blur);
-        DRIFTS.map(part).into_iter().fold(f64::NEG_INFINITY, ln_add).min(0.0)
+        ln_sum(DRIFTS.map(part).into_iter()).min(0.0)
     }
 
     #[inline]

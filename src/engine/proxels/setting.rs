@@ -111,7 +111,7 @@ impl<'m, const N: usize> Setting<'m, N> {
     /// A running clock cannot change its law.
     pub fn check_laws(&self) -> Result<(), Fault> {
         for (id, transition) in self.model.net().transitions.iter().enumerate() {
-            let Timing::Timed { delay, .. } = &transition.timing else { continue };
+            let Some(delay) = transition.delay() else { continue };
             if delay.reads(&|leaf| matches!(leaf, Leaf::Input(_))) && self.make_law(id)? != self.laws[id] {
                 let message = format!(
                     "the delay of `{}` reads an input that changes within the trace",
