@@ -51,14 +51,14 @@ impl Convergence {
     }
 
     /// That of the guesses' errors.
-    fn order(self, rungs: &[Rung], least: f64) -> f64 {
+    pub fn order(self, rungs: &[Rung], least: f64) -> f64 {
         let &[.., coarse, middle, fine] = rungs else { return 1.0 };
         match (self, observed_order([coarse, middle, fine])) {
             (Convergence::Erratic, _) => 2.5,
             (Convergence::Noisy, _) => 1.0,
             (Convergence::Slow, order) => order.unwrap_or(2.0).min(0.5).max(least),
             // Extrapolation takes out the square, so an order near it leaves the cube.
-            (Convergence::Square, Some(order @ 1.0..3.5)) => (4.0 * order - 3.0).min(3.0),
+            (Convergence::Square, Some(order @ 1.0..3.5)) => (4.0 * order - 3.0).min(3.0).max(least),
             (Convergence::Square, order) => order.unwrap_or(2.0).min(2.0).max(least),
         }
     }

@@ -9,8 +9,6 @@ use smallvec::SmallVec;
 
 /// Cells per base cell.
 pub const FINENESSES: [u32; 14] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128];
-/// The log-likelihood is compared in this many parts, so that errors of opposite sign cannot hide.
-const PARTS: usize = 8;
 
 /// The result of an analysis on one grid.
 pub struct Draft<T> {
@@ -19,6 +17,7 @@ pub struct Draft<T> {
     start: Start,
     convergence: Convergence,
     most_work: f64,
+    /// The log-likelihood is compared in parts, so that errors of opposite sign cannot hide.
     parts: Vec<f64>,
     /// Whatever is to be extrapolated.
     pub numbers: Vec<f64>,
@@ -41,9 +40,13 @@ impl<T> Draft<T> {
     pub fn new(forward: &Forward, numbers: Vec<f64>, rest: T) -> Draft<T> {
         let shares = forward.shares.as_deref().unwrap_or_default();
         let convergence = forward.launch().convergence;
-        let fewest_rows = if convergence == Convergence::Erratic { 1 } else { 8 };
+        let (most_parts, fewest_rows) = match convergence {
+            Convergence::Square | Convergence::Slow => (16, 4),
+            Convergence::Erratic => (8, 1),
+            Convergence::Noisy => (8, 8),
+        };
         let parts = shares
-            .chunks(shares.len().div_ceil(PARTS).max(fewest_rows))
+            .chunks(shares.len().div_ceil(most_parts).max(fewest_rows))
             .map(|part| part.iter().sum())
             .collect();
         Draft {
@@ -95,12 +98,12 @@ impl<T> Estimate<T> {
     /// `evaluation` has only its counts of rows.
     pub fn new(drafts: Vec<Draft<T>>, mut evaluation: Evaluation) -> Estimate<T> {
         let finest = &drafts[drafts.len() - 1];
-        let whole = limit(&drafts, 4, LEAST_ORDER, Draft::log_likelihood);
+        let whole = limit(&drafts, 4, least_order(&drafts), Draft::log_likelihood);
         // Among many numbers, some would seem to converge slowly by chance.
         let of_many = |number: &dyn Fn(&Draft<T>) -> f64| limit(&drafts, 3, 2.0, number);
         let parts = (0..finest.parts.len()).map(|part| of_many(&|draft| draft.parts[part]).error);
         let grid_error =
-            (if finest.is_erratic() { 1.0 } else { 0.6 } * parts.fold(0.0, f64::hypot)).max(whole.error);
+            (if finest.is_erratic() { 1.0 } else { 0.7 } * parts.fold(0.0, f64::hypot)).max(whole.error);
         let outlier = if finest.may_not_converge() { outlier(&drafts) } else { 0.0 };
         let grid_error = grid_error.max(outlier);
         let own_error = match &drafts[..] {
@@ -161,6 +164,18 @@ fn outlier<T>(drafts: &[Draft<T>]) -> f64 {
     let (worst, all) =
         spreads.fold((0.0, 0.0), |(worst, all), spread| (spread.max(worst), spread.hypot(all)));
     if worst > 3.0 && worst > 0.9 * all { worst } else { 0.0 }
+}
+
+/// The order at which the parts of the log converge. Their sum may seem to be slower, but only since they cancel.
+fn least_order<T>(drafts: &[Draft<T>]) -> f64 {
+    let ([.., coarse, middle, fine], Convergence::Square) = (drafts, drafts[0].convergence) else {
+        return LEAST_ORDER;
+    };
+    let rung = |draft: &Draft<T>, sign: f64| {
+        let distance: f64 = draft.parts.iter().zip(&middle.parts).map(|(a, b)| (a - b).abs()).sum();
+        (f64::from(draft.fineness), sign * distance)
+    };
+    Convergence::Square.order(&[rung(coarse, -1.0), rung(middle, 0.0), rung(fine, 1.0)], LEAST_ORDER)
 }
 
 /// The limit of a number over the last drafts.

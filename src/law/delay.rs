@@ -175,6 +175,13 @@ impl Delay {
         breaks
     }
 
+    /// The positive ages, in order, at which the density jumps.
+    pub fn jumps(&self) -> Vec<f64> {
+        let density = |age: f64| self.ln_density(age).exp();
+        let leap = |age: f64| (density(age * (1.0 + 1e-9)) - density(age * (1.0 - 1e-9))).abs();
+        self.breaks().into_iter().filter(|&age| leap(age) * age > 1e-3).collect()
+    }
+
     /// The scale of the density's narrowest feature, measured like a standard deviation.
     /// Infinite if there is no density: a `fixed` delay asks for a cut, not for a fine grid.
     pub fn width(&self) -> f64 {

@@ -8,9 +8,11 @@ mod error;
 mod list;
 mod measurement;
 mod polyline;
+mod polynomial;
 mod random;
 mod shape;
 mod special;
+mod survival;
 #[cfg(test)]
 mod tests;
 
@@ -18,5 +20,7 @@ pub use delay::Delay;
 pub use error::LawError;
 pub use list::Laws;
 pub use measurement::Law;
+pub use polynomial::{PIECES_PER_WIDTH, Polynomial};
 pub use random::Random;
 pub use special::{ln_add, ln_normal_mass, ln_sum, normal_cdf, normal_density, normal_quantile};
+pub use survival::SurvivalTable;

@@ -9,6 +9,8 @@ use unicode_width::UnicodeWidthStr;
 
 /// Rows that are held back to find the widths of the columns. Later rows widen them as they need.
 const MEASURED_ROWS: usize = 2000;
+/// CSV is written in batches of this size.
+const HELD_BYTES: usize = 1 << 16;
 
 #[derive(Clone)]
 pub enum Cell<'a> {
@@ -81,13 +83,14 @@ impl<'a> Table<'a> {
 
     /// Adds a row, with empty cells after those given.
     pub fn row<'c>(&mut self, cells: impl IntoIterator<Item = Cell<'c>>) -> io::Result<()> {
-        let cells = cells.into_iter().chain(std::iter::repeat(Cell::Empty)).take(self.widths.len());
         if self.is_csv {
-            if self.header.is_some() {
+            if self.header.is_some() || self.text.len() > HELD_BYTES {
                 self.write_held()?;
             }
-            return write_csv(self.out, &mut self.text, cells);
+            push_csv(&mut self.text, cells.into_iter(), self.widths.len());
+            return Ok(());
         }
+        let cells = cells.into_iter().chain(std::iter::repeat(Cell::Empty));
         for (cell, (left, right)) in cells.zip(&mut self.widths) {
             let aligned = Aligned::new(&cell, &mut self.text);
             (*left, *right) = (aligned.1.0.max(*left), aligned.1.1.max(*right));
@@ -115,10 +118,13 @@ impl<'a> Table<'a> {
     fn write_held(&mut self) -> io::Result<()> {
         match self.header.take() {
             Some(header) if self.is_csv => {
-                write_csv(self.out, &mut self.text, header.into_iter().map(Cell::text))?
+                push_csv(&mut self.text, header.into_iter().map(Cell::text), self.widths.len());
             }
             Some(header) => self.write_header(&header)?,
             None => {}
+        }
+        if self.is_csv {
+            self.out.write_all(self.text.as_bytes())?;
         }
         for row in self.held.chunks(self.widths.len().max(1)) {
             let padded = row.iter().zip(&self.widths).map(|(Aligned(text, own), &(left, right))| {
@@ -191,13 +197,11 @@ fn write_padded<'c>(
     out.write_all(line)
 }
 
-fn write_csv<'c>(
-    out: &mut dyn Write,
-    line: &mut String,
-    cells: impl Iterator<Item = Cell<'c>>,
-) -> io::Result<()> {
-    line.clear();
-    for cell in cells {
+/// Adds a line of `width` cells.
+#[inline]
+fn push_csv<'c>(line: &mut String, cells: impl Iterator<Item = Cell<'c>>, width: usize) {
+    let mut count = 0;
+    cells.for_each(|cell| {
         match cell {
             Cell::Text(text) => line.push_str(&csv_text(text)),
             Cell::Count(count) => push_exact(line, count as f64),
@@ -208,11 +212,11 @@ fn write_csv<'c>(
             },
             _ => {}
         }
-        line.push(',');
-    }
-    line.pop();
-    line.push('\n');
-    out.write_all(line.as_bytes())
+        count += 1;
+        line.push(if count < width { ',' } else { '\n' });
+    });
+    debug_assert!(count <= width);
+    (count + 1..=width).for_each(|count| line.push(if count < width { ',' } else { '\n' }));
 }
 
 /// Quoted where it must be, and with an apostrophe before what a spreadsheet would run as a formula.

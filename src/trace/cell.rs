@@ -4,7 +4,7 @@ use super::error::{Fault, quote};
 use unicode_normalization::UnicodeNormalization;
 
 /// Reads the numbers of one column, and sees to it that they agree on the decimal mark.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Numbers {
     has_point: bool,
     has_comma: bool,

@@ -28,7 +28,9 @@ pub fn push_decimals(text: &mut String, value: f64, decimals: usize) {
 /// Adds every digit, as briefly as it can be written.
 pub fn push_exact(text: &mut String, value: f64) {
     match value.abs() {
-        size if size == f64::from(size as u32) => push_decimals(text, value, 0),
+        _ if value.to_bits() == f64::from(value as u32).to_bits() => {
+            text.push_str(itoa::Buffer::new().format(value as u32));
+        }
         ..1e16 => {
             let mut buffer = zmij::Buffer::new();
             let digits = buffer.format_finite(value);

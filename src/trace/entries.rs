@@ -37,6 +37,24 @@ impl Entries {
         (0..self.len()).map(|index| self.get(index))
     }
 
+    pub fn ticks(&self) -> &[f64] {
+        self.rows.times()
+    }
+
+    pub fn append(&mut self, later: &Entries) {
+        self.rows.append(&later.rows);
+        self.offsets.extend_from_slice(&later.offsets);
+    }
+
+    /// Gives up all entries as rows, each with the time that its moment stands for.
+    pub fn take_rows(&mut self, mut time: impl FnMut(Moment) -> f64) -> Rows {
+        for (ticks, offset) in self.rows.times_mut().iter_mut().zip(self.offsets.drain(..)) {
+            *ticks = time(Moment { ticks: *ticks, offset });
+        }
+        let none = self.rows.empty();
+        std::mem::replace(&mut self.rows, none)
+    }
+
     pub fn clear(&mut self) {
         self.rows.drop_front(self.len());
         self.offsets.clear();

@@ -11,7 +11,7 @@ const MOST_TITLE_LINES: usize = 1000;
 const MOST_TITLE_BYTES: usize = 1 << 20;
 
 /// Where the wanted columns stand in a file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Header {
     pub separator: u8,
     pub width: usize,

@@ -16,6 +16,7 @@ mod pattern;
 mod reader;
 mod records;
 mod rows;
+mod slices;
 mod stroke;
 mod survey;
 mod timeline;

@@ -23,7 +23,7 @@ pub struct Moment {
 }
 
 /// How a log writes its times.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Notation {
     #[default]
     Number,
@@ -67,6 +67,12 @@ impl Moments {
 
     pub fn notation(&self) -> Notation {
         self.notation.clone().unwrap_or_default()
+    }
+
+    /// Whether both have learnt the same.
+    pub fn reads_like(&self, other: &Moments) -> bool {
+        (&self.notation, &self.numbers, &self.order, self.has_offsets)
+            == (&other.notation, &other.numbers, &other.order, other.has_offsets)
     }
 
     pub fn zone(&self) -> Option<&TimeZone> {

@@ -42,6 +42,7 @@ pub struct Case {
 }
 
 /// A measured column or an input.
+#[derive(Clone, PartialEq)]
 struct Column {
     kind: CellKind,
     /// For a `with` column, whether each symbol carries it.
@@ -74,6 +75,52 @@ impl<'a> Parser<'a> {
             parser.add_case(None, Vec::new());
         }
         Ok(parser)
+    }
+
+    /// One that reads as this one does by now, and has no rows. `None` if a row's meaning depends on those above it.
+    pub fn fork(&self) -> Option<Parser<'a>> {
+        let has_gaps = self.net.layout.time_form == TimeForm::Gaps;
+        if has_gaps || self.moments.zone().is_some() || !self.header.labels.is_empty() {
+            return None;
+        }
+        let mut fork = Parser {
+            net: self.net,
+            wanted: self.wanted.clone(),
+            header: self.header.clone(),
+            moments: self.moments.clone(),
+            vocabulary: self.vocabulary.clone(),
+            cases: Vec::new(),
+            case_by_id: HashMap::default(),
+            latest_case: 0,
+            case_by_labels: HashMap::default(),
+            columns: self.columns.clone(),
+            values: self.values.clone(),
+        };
+        if self.header.by.is_none() {
+            fork.add_case(None, Vec::new());
+        }
+        Some(fork)
+    }
+
+    /// Whether both have learnt the same of the log's form, and met no unknown symbol.
+    pub fn reads_like(&self, other: &Parser) -> bool {
+        (&self.header, &self.columns) == (&other.header, &other.columns)
+            && self.moments.reads_like(&other.moments)
+            && !(self.vocabulary.met_unknown() || other.vocabulary.met_unknown())
+    }
+
+    /// Takes the rows of a fork, which follow its own.
+    pub fn absorb(&mut self, fork: Parser) {
+        let mut ids: Vec<_> = fork.case_by_id.into_iter().collect();
+        ids.sort_unstable_by_key(|id| id.1);
+        let mut ids = ids.into_iter().map(|id| id.0);
+        for case in fork.cases {
+            let own = ids.next().map_or(0, |id| *self.case_by_id.entry(id).or_insert(self.cases.len()));
+            match self.cases.get_mut(own) {
+                Some(own) => own.entries.append(&case.entries),
+                None => self.cases.push(case),
+            }
+        }
     }
 
     pub fn begin_file(&mut self, records: &mut Records) -> Result<(), Fault> {

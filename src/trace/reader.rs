@@ -5,6 +5,7 @@ use super::error::{Fault, list, quote};
 use super::moment::{MICROS, Notation};
 use super::parser::Parser;
 use super::records::Records;
+use super::slices;
 use super::timeline::{Timeline, may_be_day_number};
 use super::wanted::carriers;
 use super::{Error, Files, Note, Options, Rows, Trace};
@@ -130,10 +131,9 @@ impl<'a> Stream<'a> {
     }
 
     fn read_whole(&mut self) -> Result<Vec<Trace>, Fault> {
-        while let Some(mut records) = self.next_block()? {
-            while let Some(record) = records.next(self.parser.header.separator) {
-                self.parser.parse(record)?;
-            }
+        while let Some(mut records) = self.next_block(slices::block_size())? {
+            let (text, cursor) = records.block();
+            slices::parse(&mut self.parser, text, cursor)?;
             self.records = Some(records);
         }
         self.parser.vocabulary.all_known()?;
@@ -163,11 +163,12 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// Waits for more text, in this file or the next. The caller puts the records back.
-    fn next_block(&mut self) -> Result<Option<Records<'a>>, Fault> {
+    /// Waits for more text, [at least](Records::fill_up) so much, in this file or the next. The caller puts the
+    /// records back.
+    fn next_block(&mut self, least: usize) -> Result<Option<Records<'a>>, Fault> {
         let (mut lines_before, is_first) = (0, self.records.is_none());
         if let Some(mut records) = self.records.take() {
-            if records.fill()? {
+            if records.fill_up(least)? {
                 return Ok(Some(records));
             }
             self.parser.end_file()?;
@@ -190,7 +191,7 @@ impl<'a> Stream<'a> {
 
     /// Reads what has arrived, and hands on the rows in the order of the file.
     fn read_block(&mut self) -> Result<(), Fault> {
-        let Some(mut records) = self.next_block()? else { return self.finish() };
+        let Some(mut records) = self.next_block(0)? else { return self.finish() };
         let (mut open_case, mut outcome) = (None, Ok(()));
         while outcome.is_ok()
             && let Some(record) = records.next(self.parser.header.separator)

@@ -7,7 +7,7 @@ use super::error::Fault;
 use super::fields::{Fields, Record};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
 const BLOCK: usize = 1 << 16;
 const LONGEST_RECORD: usize = 1 << 22;
@@ -15,11 +15,16 @@ const LONGEST_RECORD: usize = 1 << 22;
 pub struct Records<'a> {
     text: Box<dyn Read + Send + 'a>,
     buffer: Vec<u8>,
-    /// Where the next record starts.
-    position: usize,
+    cursor: Cursor,
     exhausted: bool,
+}
+
+/// A place in a text, between two records.
+#[derive(Default)]
+pub struct Cursor {
+    pub position: usize,
     /// The number of the last line taken.
-    line: u32,
+    pub line: u32,
     /// Whether that line ended in a carriage return, whose line feed may not have arrived yet.
     after_return: bool,
     fields: Fields,
@@ -32,25 +37,22 @@ impl<'a> Records<'a> {
         Ok(Records {
             text: Box::new(DecodeReaderBytesBuilder::new().build(bytes)),
             buffer: Vec::new(),
-            position: 0,
+            cursor: Cursor::at(0, lines_before),
             exhausted: false,
-            line: lines_before,
-            after_return: false,
-            fields: Fields::default(),
         })
     }
 
     pub fn lines_taken(&self) -> u32 {
-        self.line
+        self.cursor.line
     }
 
     /// The next line as it stands, without taking it.
     pub fn peek_line(&mut self) -> Result<Option<&[u8]>, Fault> {
         loop {
-            self.skip_line_feed();
-            let length = memchr::memchr2(b'\n', b'\r', &self.buffer[self.position..]);
+            self.cursor.skip_line_feed(&self.buffer);
+            let length = memchr::memchr2(b'\n', b'\r', &self.buffer[self.cursor.position..]);
             if length.is_some() || self.exhausted {
-                let rest = &self.buffer[self.position..];
+                let rest = &self.buffer[self.cursor.position..];
                 return Ok((!rest.is_empty()).then(|| &rest[..length.unwrap_or(rest.len())]));
             }
             self.fill()?;
@@ -59,7 +61,7 @@ impl<'a> Records<'a> {
 
     pub fn skip_line(&mut self) -> Result<(), Fault> {
         if let Some(length) = self.peek_line()?.map(<[u8]>::len) {
-            self.take(length, 0);
+            self.cursor.take(&self.buffer, length, 0);
         }
         Ok(())
     }
@@ -67,50 +69,75 @@ impl<'a> Records<'a> {
     /// The next record, if all of it has arrived.
     #[inline(always)]
     pub fn next(&mut self, separator: u8) -> Option<Record<'_>> {
-        self.skip_line_feed();
-        let (start, line) = (self.position, self.line.saturating_add(1));
-        let length = self.fields.split(&self.buffer[start..], separator)?;
-        self.take(length, self.fields.inner_lines);
-        Some(self.fields.record(&self.buffer[start..], line))
+        self.cursor.next(&self.buffer, separator)
+    }
+
+    /// The text that has arrived, and the place of the next record in it.
+    pub fn block(&mut self) -> (&[u8], &mut Cursor) {
+        (&self.buffer, &mut self.cursor)
     }
 
     /// Waits for more text. False at the end of the file.
     pub fn fill(&mut self) -> Result<bool, Fault> {
-        self.buffer.drain(..self.position);
-        self.position = 0;
-        let kept = self.buffer.len();
+        self.fill_up(0)
+    }
+
+    /// The same, but it waits for at least this many bytes unless the file ends first.
+    pub fn fill_up(&mut self, least: usize) -> Result<bool, Fault> {
+        self.buffer.drain(..std::mem::take(&mut self.cursor.position));
+        let (kept, line) = (self.buffer.len(), self.cursor.line.saturating_add(1));
         if kept > LONGEST_RECORD || (self.exhausted && kept > 0) {
             let message = match self.buffer.contains(&b'"') {
                 true => "a quote opens here and is never closed".to_string(),
                 false => format!("this line is longer than {} MB", LONGEST_RECORD >> 20),
             };
-            return Err(Fault::new(message).at(self.line.saturating_add(1)));
+            return Err(Fault::new(message).at(line));
         }
         if self.exhausted {
             return Ok(false);
         }
-        self.buffer.resize(kept + BLOCK, 0);
-        let count = self.text.read(&mut self.buffer[kept..]);
-        self.buffer.truncate(kept + count.as_ref().map_or(0, |count| *count));
-        self.exhausted = count.map_err(|error| unreadable(error).at(self.line.saturating_add(1)))? == 0;
+        let count = if least > 0 {
+            self.text.by_ref().take(least as u64).read_to_end(&mut self.buffer)
+        } else {
+            self.buffer.resize(kept + BLOCK, 0);
+            self.text.read(&mut self.buffer[kept..]).inspect(|count| self.buffer.truncate(kept + count))
+        };
+        self.exhausted = count.map_err(|error| unreadable(error).at(line))? == 0;
         if self.exhausted && kept > 0 {
             self.buffer.push(b'\n');
         }
         Ok(true)
     }
+}
+
+impl Cursor {
+    /// At the start of a line, with this many before it.
+    pub fn at(position: usize, line: u32) -> Cursor {
+        Cursor { position, line, ..Cursor::default() }
+    }
+
+    /// The next record, if all of it is in the text.
+    #[inline(always)]
+    pub fn next<'t>(&'t mut self, text: &'t [u8], separator: u8) -> Option<Record<'t>> {
+        self.skip_line_feed(text);
+        let (start, line) = (self.position, self.line.saturating_add(1));
+        let length = self.fields.split(&text[start..], separator)?;
+        self.take(text, length, self.fields.inner_lines);
+        Some(self.fields.record(&text[start..], line))
+    }
 
     #[inline(always)]
-    fn skip_line_feed(&mut self) {
-        if self.after_return && self.position < self.buffer.len() {
-            self.position += usize::from(self.buffer[self.position] == b'\n');
+    pub fn skip_line_feed(&mut self, text: &[u8]) {
+        if self.after_return && self.position < text.len() {
+            self.position += usize::from(text[self.position] == b'\n');
             self.after_return = false;
         }
     }
 
     /// Moves past `length` bytes and the line end that follows them.
     #[inline(always)]
-    fn take(&mut self, length: usize, inner_lines: u32) {
-        self.after_return = self.buffer[self.position + length] == b'\r';
+    fn take(&mut self, text: &[u8], length: usize, inner_lines: u32) {
+        self.after_return = text[self.position + length] == b'\r';
         self.position += length + 1;
         self.line = self.line.saturating_add(1 + inner_lines);
     }
@@ -120,7 +147,7 @@ fn unzip<'a>(mut bytes: Box<dyn Read + Send + 'a>) -> io::Result<Box<dyn Read + 
     let mut magic = Vec::new();
     bytes.by_ref().take(2).read_to_end(&mut magic)?;
     let zipped = magic == [0x1f, 0x8b];
-    let whole = Cursor::new(magic).chain(bytes);
+    let whole = io::Cursor::new(magic).chain(bytes);
     Ok(if zipped { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) })
 }
 

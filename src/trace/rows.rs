@@ -79,6 +79,10 @@ impl Rows {
         &self.times
     }
 
+    pub(super) fn times_mut(&mut self) -> &mut [f64] {
+        &mut self.times
+    }
+
     pub fn append(&mut self, later: &Rows) {
         self.times.extend_from_slice(&later.times);
         self.symbols.extend_from_slice(&later.symbols);

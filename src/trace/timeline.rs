@@ -74,13 +74,31 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    pub fn extend(&mut self, entries: &Entries) -> Result<(), Fault> {
+    pub fn extend(&mut self, entries: &mut Entries) -> Result<(), Fault> {
+        if self.rows.is_empty() && self.changes_only_times(entries.ticks()) {
+            self.rows = entries.take_rows(|moment| {
+                self.latest = self.clock.model_time(moment.ticks);
+                self.clock.observe(self.latest, moment.offset);
+                self.latest
+            });
+            self.reached = self.latest;
+            return Ok(());
+        }
         self.rows.reserve(entries.len());
         for index in 0..entries.len() {
             let (moment, row) = entries.get(index);
             self.push(moment, row).map_err(|fault| fault.at(row.line))?;
         }
         Ok(())
+    }
+
+    /// Whether each of these entries makes one row, with the same cells. They then need not be copied.
+    fn changes_only_times(&self, ticks: &[f64]) -> bool {
+        let time = |ticks: Option<&f64>| ticks.map_or(f64::NAN, |&ticks| self.clock.model_time(ticks));
+        self.inputs.is_empty()
+            && time(ticks.first()) >= self.latest.max(0.0)
+            && time(ticks.last()) <= self.end.unwrap_or(f64::MAX)
+            && ticks.is_sorted()
     }
 
     #[inline(always)]

@@ -18,6 +18,7 @@ pub enum Meaning {
     Unknown,
 }
 
+#[derive(Clone)]
 pub struct Vocabulary<'a> {
     net: &'a Net,
     /// Cells byte for byte: the model's spellings, and whatever has been looked up before.

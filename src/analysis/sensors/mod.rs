@@ -7,6 +7,7 @@
 mod bell;
 mod counts;
 mod gauge;
+mod leaps;
 mod meters;
 mod paths;
 mod reader;
@@ -55,7 +56,8 @@ impl Analyst<'_> {
                 if hopeful { panel.hopeful_reader(&job, &forward) } else { panel.reader(&job, &forward) };
             let (numbers, mut findings) = read(engine, &forward, reader)?;
             if hopeful && !findings.is_complete() && !job.is_coarse(fineness) {
-                let sampled = summed.as_ref().map(|_| job.replayable(engine, fineness)).transpose()?;
+                let follows_firings = summed.is_some() && !panel.is_too_fast(&job);
+                let sampled = follows_firings.then(|| job.replayable(engine, fineness)).transpose()?;
                 let forward = sampled.as_ref().unwrap_or(&forward);
                 findings.complete(read(engine, forward, panel.reader(&job, forward))?.1);
             }

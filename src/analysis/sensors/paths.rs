@@ -2,6 +2,7 @@
 
 use super::Panel;
 use super::gauge::Gauge;
+use super::leaps::Leaps;
 use super::replay::{Replay, Script};
 use super::tariff::Tariff;
 use crate::analysis::Failure;
@@ -28,6 +29,8 @@ pub struct Sampler<'a> {
     replays: bool,
     random: Random,
     inlets: Inlets,
+    /// For each sensor.
+    leaps: Vec<Leaps>,
 }
 
 /// The links into each node of a lattice, as chains of positions that end in `NONE`.
@@ -50,6 +53,8 @@ struct Path {
     values: SmallVec<[f64; 4]>,
     /// The value of each meter.
     sums: Vec<f64>,
+    /// What leaps have added to each sensor.
+    leapt: SmallVec<[f64; 4]>,
     /// Where in its node it is, if nodes are not points.
     thread: Thread,
     /// Empty unless it has to be replayed.
@@ -66,6 +71,7 @@ impl<'a> Sampler<'a> {
             replays: panel.needs_replay(),
             random: Random::new(0, 0),
             inlets: Inlets::default(),
+            leaps: panel.forms.iter().map(|_| Leaps::default()).collect(),
         }
     }
 
@@ -77,9 +83,16 @@ impl<'a> Sampler<'a> {
             Method::Markov if !score.has_sampled_firings => shortest_delay(panel.model, &job.launch.inputs),
             _ => f64::INFINITY,
         };
-        let steps = (job.rows.len() as f64 + panel.span.1 / stride).max(score.work as f64 / 2000.0)
+        // Where paths leap, there are fewer links than firings.
+        let links = score.work as f64;
+        let steps = (job.rows.len() as f64 + (panel.span.1 / stride).min(links)).max(links / 2000.0)
             * if panel.needs_replay() { 10.0 } else { 1.0 }
             * if job.method == Method::Hybrid { 15.0 } else { 1.0 };
+        Sampler::affordable(steps)
+    }
+
+    /// How many paths of so many steps it would draw.
+    pub fn affordable(steps: f64) -> usize {
         (STEPS / steps).clamp(FEWEST_PATHS, MOST_PATHS) as usize
     }
 
@@ -89,6 +102,7 @@ impl<'a> Sampler<'a> {
         }
         let (lattice, gauges) = (view.lattice, &self.panel.gauges[..]);
         self.inlets.index(lattice);
+        self.leaps.iter_mut().for_each(Leaps::forget_links);
         // Rates change only with the inputs and at the start of the span, so other rows need not end a stay.
         let ends_stays =
             !view.inputs.is_empty() || view.row.is_some_and(|row| row == 0 || row == self.job.launch.future);
@@ -106,6 +120,13 @@ impl<'a> Sampler<'a> {
                     pins.extend(self.replays.then(|| (path.horizon, moves.len(), vars.collect())));
                     let ends = [link.from as usize, node];
                     trail.follow(&mut path.thread, position, ends, &mut path.sums, &mut self.random);
+                } else if let Some(leap) = lattice.leap_of(link.label) {
+                    path.stay(reached.state, reached.time, gauges, tariff);
+                    for (sensor, (leaps, sum)) in self.leaps.iter_mut().zip(&mut path.leapt).enumerate() {
+                        *sum += leaps.draw(sensor, position, view, tariff, &mut self.random);
+                    }
+                    (path.horizon, undrawn) = (reached.time - leap.span, 0);
+                    path.counted_from = path.horizon;
                 } else if reached.ticks > 0 {
                     undrawn = undrawn.max(reached.ticks);
                     while link.label.moved().is_some() && undrawn >= reached.ticks {
@@ -140,9 +161,11 @@ impl<'a> Sampler<'a> {
         let values = |(sensor, form): (usize, &super::Form)| {
             let value = |path: &Path| match self.panel.meter_of(sensor) {
                 Some(meter) => self.panel.meters[meter].tidy(path.sums[meter]),
-                None => form
-                    .formula
-                    .eval(&Scope { measures: &path.values[form.gauges.clone()], ..Scope::default() }),
+                None => {
+                    let scope = Scope { measures: &path.values[form.gauges.clone()], ..Scope::default() };
+                    let leapt = path.leapt[sensor];
+                    form.formula.eval(&scope) + if form.is_countable { leapt.round() } else { leapt }
+                }
             };
             self.paths.iter().map(value).collect()
         };
@@ -173,6 +196,7 @@ impl<'a> Sampler<'a> {
                     values,
                     thread,
                     sums,
+                    leapt: smallvec::smallvec![0.0; self.leaps.len()],
                     script: Script::default(),
                 });
             }

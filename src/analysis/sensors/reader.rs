@@ -11,7 +11,7 @@ use super::tariff::Tariff;
 use crate::analysis::Failure;
 use crate::analysis::analyst::Job;
 use crate::analysis::posterior::View;
-use crate::engine::{Firings, Forward, Launch, Method};
+use crate::engine::{Firings, Forward, Launch, Method, shortest_delay};
 
 /// Over fewer rows, a sum is seldom a bell.
 const ENOUGH_ROWS: usize = 100;
@@ -79,6 +79,11 @@ impl Panel<'_> {
         let width = self.forms.iter().map(|form| if form.is_countable { 200 } else { 10 }).sum();
         let may_leap = job.method == Method::Markov && self.forms.iter().all(|form| form.linear.is_some());
         may_leap.then(|| job.with_launch(Launch { firings: Firings::Summed { width }, ..job.launch.clone() }))
+    }
+
+    /// Whether too few paths could be afforded if they followed each firing, so that they must leap too.
+    pub(super) fn is_too_fast(&self, job: &Job) -> bool {
+        Sampler::affordable(self.span.1 / shortest_delay(self.model, &job.launch.inputs)) < ENOUGH_PATHS
     }
 
     /// On a long log it soon gives up a count's distribution, which a bell will then match.

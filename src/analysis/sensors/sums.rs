@@ -4,10 +4,11 @@ use super::gauge::Form;
 use super::tariff::Tariff;
 use crate::analysis::posterior::View;
 use crate::engine::{Label, Link, Summaries, Summary};
+use crate::ir::StateId;
 
 /// The first terms of a generating function: the sum over paths of their mass times their value to the
 /// powers 1 to 4, each over that power's factorial.
-type Series = [f64; 4];
+pub type Series = [f64; 4];
 
 /// The mean is taken out of the sums after this many lattices.
 const CENTRING_PERIOD: usize = 16;
@@ -55,10 +56,7 @@ impl<'a> Sums<'a> {
             let value = self.form.weigh(&tariff.at_end(view.catalog.marking(view.state(node))));
             self.table[node] = raised(view.mass(node), [0.0; 4], powers(value));
         }
-        let gain = |state, label, dwell| match tariff.gain(self.sensor, (state, dwell), label) {
-            gain if label == Label::TICK => [gain, 0.0, 0.0, 0.0],
-            gain => powers(gain),
-        };
+        let gain = |state, label, dwell| gain_of(tariff, self.sensor, state, label, dwell);
         for flow in view.flows() {
             let gain = match view.lattice.leap_of(flow.label) {
                 Some(leap) => *self
@@ -76,14 +74,7 @@ impl<'a> Sums<'a> {
     }
 
     pub fn finish(self) -> Cumulants {
-        let [_, second, third, fourth] = self.centred;
-        let variance = 2.0 * second;
-        Cumulants {
-            mean: self.mean,
-            variance,
-            skewness: 6.0 * third / variance.powf(1.5),
-            kurtosis: 24.0 * fourth / (variance * variance) - 3.0,
-        }
+        Cumulants::new(self.mean, self.centred)
     }
 
     fn centre(&mut self, masses: &[f64]) {
@@ -98,11 +89,38 @@ impl<'a> Sums<'a> {
     }
 }
 
+impl Cumulants {
+    /// From the series about the mean.
+    pub fn new(mean: f64, [_, second, third, fourth]: Series) -> Cumulants {
+        let variance = 2.0 * second;
+        Cumulants {
+            mean,
+            variance,
+            skewness: 6.0 * third / variance.powf(1.5),
+            kurtosis: 24.0 * fourth / (variance * variance) - 3.0,
+        }
+    }
+}
+
 impl Summary for Series {
     fn blend(&mut self, [first, later]: [&Series; 2], share: f64) {
         let terms = self.iter_mut().zip(raised(1.0, *later, *first));
         terms.for_each(|(own, term)| *own = (1.0 - share) * *own + share * term);
     }
+}
+
+/// The series of what a link out of a state adds to a sensor.
+#[inline]
+pub fn gain_of(tariff: &Tariff, sensor: usize, state: StateId, label: Label, dwell: f64) -> Series {
+    match tariff.gain(sensor, (state, dwell), label) {
+        gain if label == Label::TICK => [gain, 0.0, 0.0, 0.0],
+        gain => powers(gain),
+    }
+}
+
+/// With an amount added to the value of each path, whose masses sum to 1.
+pub fn shifted(series: Series, amount: f64) -> Series {
+    raised(1.0, series, powers(amount))
 }
 
 /// The series of a value that is certain.

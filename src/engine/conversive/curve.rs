@@ -1,14 +1,11 @@
 //! Survival and hazard as piecewise polynomials, which make every law as fast as the simplest.
 //!
-//! A piece is fitted when it is first needed and checked against the law. Where it is not right to about
-//! eleven digits (at a kink, or far out in a tail), callers use the law itself.
+//! A piece is fitted when it is first needed. Where it does not fit, callers use the law itself.
 
 use crate::engine::proxels::{ClockLaw, Mark};
+use crate::law::{PIECES_PER_WIDTH, Polynomial};
 use crate::net::TransitionId;
-use std::f64::consts::PI;
 
-const TERMS: usize = 10;
-const PIECES_PER_WIDTH: f64 = 8.0;
 const MOST_PIECES: usize = 4096;
 
 /// Curves pay only once many ages have been looked up.
@@ -25,8 +22,8 @@ pub type Spot = (u16, f64);
 pub struct Curve {
     pieces_per_time: f64,
     pieces: Vec<Piece>,
-    /// For each fitted piece, the coefficients of survival and hazard in a variable from -1 to 1.
-    polynomials: Vec<[[f64; 2]; TERMS]>,
+    /// For each fitted piece, the survival and the hazard.
+    polynomials: Vec<Polynomial<2>>,
 }
 
 #[derive(Clone, Copy)]
@@ -100,7 +97,7 @@ impl Curve {
     /// The survival and the hazard.
     #[inline(always)]
     pub fn read(&self, (number, x): Spot) -> [f64; 2] {
-        evaluate(&self.polynomials[usize::from(number)], x)
+        self.polynomials[usize::from(number)].at(x)
     }
 
     #[cold]
@@ -108,46 +105,12 @@ impl Curve {
         let exact = |x: f64| {
             let age = (index as f64 + (x + 1.0) / 2.0) / self.pieces_per_time;
             let (survival, density) = law.ln_survival_and_density(Mark::new(0.0, law.blur), age);
-            [survival.exp(), (density - survival).exp()]
+            [survival.exp(), (density - survival).exp()].map(|it| if it > 1e-150 { it } else { f64::NAN })
         };
-        let polynomial = interpolate(exact);
-        let is_right = [-1.0, 0.0, 1.0].into_iter().all(|x| {
-            let (got, wanted) = (evaluate(&polynomial, x), exact(x));
-            wanted[0] > 1e-150
-                && wanted[1] > 1e-150
-                && (0..2).all(|k| (got[k] / wanted[k] - 1.0).abs() < 4e-12)
-        });
-        let number = is_right.then_some(self.polynomials.len() as u16);
-        self.polynomials.extend(number.map(|_| polynomial));
+        let polynomial = Polynomial::fit(exact);
+        let number = polynomial.map(|_| self.polynomials.len() as u16);
+        self.polynomials.extend(polynomial);
         self.pieces[index] = number.map_or(Piece::Unfit, Piece::Fitted);
         number
     }
-}
-
-/// Estrin's scheme, whose chain of dependent operations is half as long as Horner's.
-#[inline(always)]
-fn evaluate(c: &[[f64; 2]; TERMS], x: f64) -> [f64; 2] {
-    let (square, fourth) = (x * x, (x * x) * (x * x));
-    let step =
-        |low: [f64; 2], power: f64, high: [f64; 2]| [low[0] + power * high[0], low[1] + power * high[1]];
-    let low = step(step(c[0], x, c[1]), square, step(c[2], x, c[3]));
-    let high = step(step(c[4], x, c[5]), square, step(c[6], x, c[7]));
-    step(low, fourth, step(high, fourth, step(c[8], x, c[9])))
-}
-
-/// The polynomials through the Chebyshev points, by Newton's divided differences.
-fn interpolate(function: impl Fn(f64) -> [f64; 2]) -> [[f64; 2]; TERMS] {
-    let nodes: [f64; TERMS] = std::array::from_fn(|i| (PI * (i as f64 + 0.5) / TERMS as f64).cos());
-    let values = nodes.map(function);
-    let [survival, hazard] = [0, 1].map(|k| {
-        let mut c = values.map(|value| value[k]);
-        for order in 1..TERMS {
-            (order..TERMS).rev().for_each(|i| c[i] = (c[i] - c[i - 1]) / (nodes[i] - nodes[i - order]));
-        }
-        for first in (0..TERMS - 1).rev() {
-            (first..TERMS - 1).for_each(|i| c[i] -= nodes[first] * c[i + 1]);
-        }
-        c
-    });
-    std::array::from_fn(|i| [survival[i], hazard[i]])
 }

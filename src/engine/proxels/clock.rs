@@ -1,7 +1,7 @@
 //! The law of a clock whose start is known only to within a cell or a rounded stamp.
 
 use super::Mark;
-use crate::law::{Delay, ln_add, ln_sum};
+use crate::law::{Delay, SurvivalTable, ln_add, ln_sum};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClockLaw {
@@ -20,6 +20,7 @@ pub struct ClockLaw {
     overlap: f64,
     /// Positions in `-1..1` and weights.
     rule: &'static [(f64, f64)],
+    table: SurvivalTable,
 }
 
 /// A time that is known only to within `blur`.
@@ -71,7 +72,22 @@ impl ClockLaw {
             cell > 0.0 && features.iter().all(|&age| age <= 0.0) && delay.ln_density(0.0) < f64::INFINITY;
         let grain =
             if is_smooth { (2.5 * delay.width() / (delay.mean() * cell).sqrt()).max(1.0) as u8 } else { 1 };
-        ClockLaw { delay, blur, features, is_narrow, grain, feels_drift, overlap, rule }
+        ClockLaw {
+            delay,
+            blur,
+            features,
+            is_narrow,
+            grain,
+            feels_drift,
+            overlap,
+            rule,
+            table: Default::default(),
+        }
+    }
+
+    /// For a law that will be asked for very many ages.
+    pub fn tabulated(self) -> ClockLaw {
+        ClockLaw { table: SurvivalTable::new(&self.delay), ..self }
     }
 
     /// Its value, if it is a `fixed` delay.
@@ -200,12 +216,13 @@ impl ClockLaw {
 
     #[inline]
     fn smeared(&self, age: f64, spread: f64) -> f64 {
-        let exact = |age| self.delay.ln_survival(age);
         if spread > 0.0 {
-            return self.average(age, spread, &[0.0], exact);
+            return self.average(age, spread, &[0.0], |age| self.table.ln_survival(&self.delay, age));
         }
         // At the very end of a bounded law the clock can still fire, so it must keep a trace of weight.
-        Some(exact(age)).filter(|ln| ln.is_finite()).unwrap_or_else(|| self.delay.ln_density(age) - 70.0)
+        Some(self.delay.ln_survival(age))
+            .filter(|ln| ln.is_finite())
+            .unwrap_or_else(|| self.delay.ln_density(age) - 70.0)
     }
 
     /// The log of the mean of `exp(ln_falling)` over a range of ages, which is split at the features

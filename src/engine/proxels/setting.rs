@@ -69,7 +69,12 @@ impl<'m, const N: usize> Setting<'m, N> {
         }
         let transitions = 0..self.model.net().transitions.len();
         let laws: Vec<_> = transitions.map(|id| self.make_law(id)).collect::<Result<_, _>>()?;
-        Ok(std::mem::replace(&mut self.laws, laws) != self.laws || has_other_grid)
+        // The old ones have filled their tables.
+        let has_other_laws = laws != self.laws;
+        if has_other_laws {
+            self.laws = laws;
+        }
+        Ok(has_other_laws || has_other_grid)
     }
 
     #[inline]
@@ -180,7 +185,7 @@ impl<'m, const N: usize> Setting<'m, N> {
             self.methods[0].has_grid() || self.launch.future < usize::MAX || self.launch.steady.is_some();
         let cell = if has_grid { self.launch.grid.base } else { 0.0 };
         let delay = self.space.delay(id, &vec![0; net.places.len()])?;
-        Ok(Some(ClockLaw::new(delay, self.resolution, cell)))
+        Ok(Some(ClockLaw::new(delay, self.resolution, cell).tabulated()))
     }
 }
 

@@ -50,8 +50,10 @@ fn dividing(step: f64, fixed: &[f64]) -> f64 {
 }
 
 /// The ages around which an emitting delay changes much faster than the grid. Its event pins the time at
-/// which its clock started, so a wide cell there would have an error of first order.
+/// which its clock started, so a wide cell there would have an error that extrapolation cannot remove.
 pub fn telling_lags(model: &Model, inputs: &[f64], base: f64) -> Vec<f64> {
+    /// A histogram's many edges are left to the averaging.
+    const MOST_JUMPS: usize = 6;
     let least = model.net().resolution.unwrap_or(0.0).max(base / 1000.0);
     let mut lags = Vec::new();
     for (_, delay) in
@@ -59,6 +61,7 @@ pub fn telling_lags(model: &Model, inputs: &[f64], base: f64) -> Vec<f64> {
     {
         // Lopsided, so that no cell ends at the very start of a `fixed` delay.
         lags.extend(delay.atoms().iter().flat_map(|atom| [atom.0 - least, atom.0 + 1.137 * least]));
+        lags.extend(Some(delay.jumps()).filter(|jumps| jumps.len() <= MOST_JUMPS).into_iter().flatten());
         if 16.0 * delay.width() < base {
             lags.extend([1e-6, 0.1, 0.9, 1.0 - 1e-6].map(|level| delay.quantile(level)));
         }

@@ -19,6 +19,8 @@ pub struct Gap {
     pub ticks: f64,
     /// The chance of each number of ticks.
     pub poisson: Vec<f64>,
+    /// For each state, the chance of not leaving it.
+    pub lasting: Vec<f64>,
     /// How many ticks at which nothing fires are worth counting.
     idle: usize,
     /// For each state, the chance of getting there from each by any route.
@@ -69,7 +71,8 @@ impl Gap {
         let ((matrix, ln_scale), size) = (chain.chances::<f64>(span), chain.states.len());
         let scale = ln_scale.exp();
         let chances = (0..size * size).map(|at| matrix.row(at % size)[at / size] * scale).collect();
-        Gap { chain, span, ticks, poisson, idle, chances }
+        let lasting = chain.rates.iter().map(|rate| (-rate * span).exp()).collect();
+        Gap { chain, span, ticks, poisson, lasting, idle, chances }
     }
 
     /// The most jumps that a route may have.

@@ -4,11 +4,13 @@
 //! *route* across one [`gap`] are all there is to know. The general decoder must agree with the result.
 
 mod gap;
+mod pins;
 mod routes;
 mod search;
 mod timing;
 
-use super::{Sequence, Step};
+use super::anchors::MOST_UNANCHORED;
+use super::{RESERVE, Sequence, Step};
 use crate::analysis::analyst::Job;
 use crate::analysis::refine::{Draft, Estimate};
 use crate::analysis::{Analyst, Evaluation, Failure};
@@ -17,9 +19,14 @@ use crate::ir::Catalog;
 use crate::trace::Row;
 use foldhash::HashMap;
 pub use gap::Gaps;
-use search::Found;
+use rayon::prelude::*;
+use smallvec::{SmallVec, smallvec};
+use std::f64::consts::LN_2;
+use std::ops::Range;
 use std::sync::Arc;
-use timing::Weighing;
+
+/// A shorter log is decoded whole.
+const LONG_LOG: usize = 1000;
 
 /// What the forward pass leaves to go on.
 struct Trellis<'a> {
@@ -27,11 +34,33 @@ struct Trellis<'a> {
     times: &'a [f64],
     /// At the start, and then after each row.
     beliefs: Beliefs,
+    /// For each of the chain's jumps, that of the likeliest order of its firings.
+    shares: Vec<f64>,
 }
 
-/// A sequence of jumps, and one way to its first state.
-struct Candidate<'a> {
-    weighing: &'a Weighing,
+/// Some consecutive rows.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    trellis: &'a Trellis<'a>,
+    start: usize,
+    end: usize,
+    /// The states before and after them, where those are [pinned](pins).
+    first: Option<usize>,
+    last: Option<usize>,
+    /// See [`Gaps::before`].
+    usual: f64,
+}
+
+/// A sequence of jumps through a piece.
+struct Passage {
+    first: usize,
+    ln_probability: f64,
+    /// They come first first, and name their jumps.
+    steps: Vec<Step>,
+}
+
+/// One way to the first state of a sequence of jumps.
+struct Candidate {
     ln_probability: f64,
     /// Among the nodes and the links of the start's lattice.
     entry: usize,
@@ -83,7 +112,12 @@ impl<'a> Trellis<'a> {
                 return Ok(None);
             }
         }
-        Ok(forward.beliefs.take().map(|beliefs| Trellis { chain, times, beliefs }))
+        let shares = chain.jumps.iter().map(|jump| likeliest_share(jump.label, engine.catalog())).collect();
+        Ok(forward.beliefs.take().map(|beliefs| Trellis { chain, times, beliefs, shares }))
+    }
+
+    fn whole(&self) -> Piece<'_> {
+        Piece { trellis: self, start: 0, end: self.times.len(), first: None, last: None, usual: 0.0 }
     }
 
     /// The states that have weight before a row, by their positions in the chain.
@@ -99,40 +133,67 @@ impl<'a> Trellis<'a> {
         start: &Lattice,
         catalog: &Catalog,
     ) -> Option<Vec<Sequence>> {
-        let shares: Vec<f64> =
-            self.chain.jumps.iter().map(|jump| likeliest_share(jump.label, catalog)).collect();
-        let found = self.search(gaps, top, &shares)?;
-        let weigh = |found: Found| self.weigh(gaps, found, &shares);
-        let weighings: Vec<Weighing> = found.into_iter().map(weigh).collect::<Option<_>>()?;
-        let mut candidates: Vec<Candidate> =
-            weighings.iter().flat_map(|weighing| self.candidates(weighing, start, catalog)).collect();
-        candidates.sort_by(|a, b| b.ln_probability.total_cmp(&a.ln_probability));
-        let sequence = |(rank, candidate): (usize, &Candidate)| {
+        if top == 1
+            && let Some(passage) = self.decode_in_pieces(gaps)
+        {
+            let ways = self.candidates(passage.first, passage.ln_probability, start, catalog).into_iter();
+            let best =
+                ways.reduce(|best, it| if it.ln_probability > best.ln_probability { it } else { best })?;
+            return Some(vec![self.sequence(&best, passage.steps, start, catalog)]);
+        }
+        let whole = self.whole();
+        let found = whole.search(gaps, top, RESERVE)?;
+        let weighings: Vec<_> = found.into_iter().map(|it| whole.weigh(gaps, it)).collect::<Option<_>>()?;
+        let mut candidates = Vec::new();
+        for weighing in &weighings {
+            let ways = self.candidates(weighing.found.first, weighing.ln_probability, start, catalog);
+            candidates.extend(ways.into_iter().map(|candidate| (candidate, weighing)));
+        }
+        candidates.sort_by(|a, b| b.0.ln_probability.total_cmp(&a.0.ln_probability));
+        let sequence = |(rank, (candidate, weighing))| {
             // The others serve only to prove the first.
-            let steps = if rank < top { self.time(gaps, candidate.weighing) } else { Vec::new() };
-            self.sequence(candidate, steps, start, catalog)
+            let steps = if rank < top { whole.time(gaps, weighing) } else { Vec::new() };
+            self.sequence(&candidate, steps, start, catalog)
         };
-        Some(candidates.iter().enumerate().map(sequence).collect())
+        Some(candidates.into_iter().enumerate().map(sequence).collect())
+    }
+
+    /// The likeliest sequence, if the log is long. `None` also if that is so short that all its alignments count.
+    fn decode_in_pieces(&self, gaps: &mut Gaps) -> Option<Passage> {
+        let cut = (self.times.len() >= LONG_LOG).then(|| self.cut(gaps))??;
+        // Each batch has to find its routes anew, so there are no more than cores.
+        let batches = cut.pieces.par_chunks(cut.pieces.len().div_ceil(rayon::current_num_threads()));
+        let decode_all = |batch: &[Piece]| {
+            let mut gaps = Gaps::default();
+            batch.iter().map(|piece| piece.decode(&mut gaps)).collect::<Option<Vec<_>>>()
+        };
+        let batches: Vec<_> = batches.map(decode_all).collect::<Option<_>>()?;
+        let passages = || batches.iter().flatten().rev();
+        Some(Passage {
+            first: passages().next()?.first,
+            ln_probability: cut.ln_probability + passages().map(|it| it.ln_probability).sum::<f64>(),
+            steps: passages().flat_map(|passage| &passage.steps).cloned().collect(),
+        })
+        .filter(|passage| passage.steps.len() > MOST_UNANCHORED)
     }
 
     /// The start's lattice has at most one link on each path.
-    fn candidates<'w>(
+    fn candidates(
         &self,
-        weighing: &'w Weighing,
+        first: usize,
+        ln_probability: f64,
         start: &Lattice,
         catalog: &Catalog,
-    ) -> Vec<Candidate<'w>> {
-        let first = self.chain.states[weighing.found.first];
+    ) -> Vec<Candidate> {
+        let first = self.chain.states[first];
         let Some(exit) = start.exits().find(|&exit| start.nodes()[exit].state == first) else {
             return Vec::new();
         };
-        let ln_probability = weighing.ln_probability;
         if start.entries().contains(&exit) {
-            return vec![Candidate { weighing, ln_probability, entry: exit, link: None }];
+            return vec![Candidate { ln_probability, entry: exit, link: None }];
         }
         let links = start.links().iter().enumerate().filter(|link| start.targets()[link.0] as usize == exit);
         let candidate = |(position, link): (usize, &Link)| Candidate {
-            weighing,
             ln_probability: ln_probability + (link.share * likeliest_share(link.label, catalog)).ln(),
             entry: link.from as usize,
             link: Some(position),
@@ -169,6 +230,32 @@ impl<'a> Trellis<'a> {
             steps,
             waypoints: Vec::new(),
         }
+    }
+}
+
+impl Piece<'_> {
+    fn rows(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// With their probabilities.
+    fn last_states(&self) -> SmallVec<[(usize, f64); 8]> {
+        let believed = || {
+            let total: f64 = self.trellis.before(self.end).map(|it| it.1).sum();
+            self.trellis.before(self.end).map(|(state, weight)| (state, weight / total)).collect()
+        };
+        self.last.map_or_else(believed, |pinned| smallvec![(pinned, 1.0)])
+    }
+
+    /// A guess that is likelier than not needs no search.
+    fn decode(&self, gaps: &mut Gaps) -> Option<Passage> {
+        let guessed = self.guess().and_then(|found| self.weigh(gaps, found));
+        let weighing = match guessed.filter(|weighing| weighing.ln_probability > -LN_2) {
+            Some(weighing) => weighing,
+            None => self.search(gaps, 1, 0)?.pop().and_then(|found| self.weigh(gaps, found))?,
+        };
+        let steps = self.time(gaps, &weighing);
+        Some(Passage { first: weighing.found.first, ln_probability: weighing.ln_probability, steps })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Searching backwards for the likeliest sequences of jumps, with their times summed out.
 
-use super::{Gaps, Trellis};
+use super::{Gaps, Piece};
 use crate::analysis::decode::RESERVE;
 use crate::analysis::decode::anchors::Anchors;
 use crate::analysis::decode::trie::{EMPTY, Ending, Trie};
@@ -30,17 +30,27 @@ struct Guess {
     growth: f64,
 }
 
-impl Trellis<'_> {
-    /// `shares` are factors for the chain's jumps. `None` if the search cannot be made.
-    pub(super) fn search(&self, gaps: &mut Gaps, top: usize, shares: &[f64]) -> Option<Vec<Found>> {
-        let last = self.before(self.times.len());
+impl Piece<'_> {
+    /// A single jump from one of its pins to the other.
+    pub(super) fn guess(&self) -> Option<Found> {
+        let ((first, last), jumps) = (self.first.zip(self.last)?, &self.trellis.chain.jumps);
+        let leaving = jumps.partition_point(|jump| jump.from < first)..jumps.len();
+        let jump =
+            leaving.take_while(|&jump| jumps[jump].from == first).find(|&jump| jumps[jump].to == last)?;
+        Some(Found { first, jumps: vec![jump as u32], anchors: Anchors::new(std::iter::empty()) })
+    }
+
+    /// The `top` likeliest, and a `reserve` while that may prove them. `None` if the search cannot be made.
+    pub(super) fn search(&self, gaps: &mut Gaps, top: usize, reserve: usize) -> Option<Vec<Found>> {
+        let (trellis, shares, last) =
+            (self.trellis, &self.trellis.shares[..], self.last_states().into_iter());
         let mut guesses: Vec<Guess> = last
             .map(|(state, weight)| Guess { ending: EMPTY, state, weight, age: 1.0, growth: 0.0 })
             .collect();
-        let (mut trie, mut wanted, mut usual) = (Trie::new(true), top + RESERVE, 0.0);
+        let (mut trie, mut wanted, mut usual) = (Trie::new(true), top + reserve, self.usual);
         let (mut earlier, mut before, mut weights) = (Vec::new(), Vec::new(), Vec::new());
-        for row in (0..self.times.len()).rev() {
-            let Some((gap, router)) = gaps.before(row, self, &mut usual) else { continue };
+        for row in self.rows().rev() {
+            let Some((gap, router)) = gaps.before(row, trellis, &mut usual) else { continue };
             // A reserve that is too light to prove anything is of no use.
             let total: f64 = guesses.iter().map(|guess| guess.weight).sum();
             wanted = if total < 0.5 { top } else { wanted };
@@ -48,7 +58,7 @@ impl Trellis<'_> {
             let scale = if total < 1e-30 { 0.25 / total } else { 1.0 };
             let floor = scale * NEGLIGIBLE * take_ranked(&mut weights, wanted).max(1e-20 * total);
             before.clear();
-            before.extend(self.before(row));
+            before.extend(trellis.before(row));
             for guess in &mut guesses {
                 guess.weight *= scale / gap.forecast(&before, guess.state)?;
             }
@@ -79,7 +89,6 @@ impl Trellis<'_> {
                                 trie.extend(Ending::of(jump, row).before(rest), weight / (scale * total))
                             };
                             let ending = route.jumps.iter().rev().fold(guess.ending, longer);
-
                             Guess { ending, state: from, weight, age: 1.0, growth: weight }
                         } else {
                             continue;
@@ -93,6 +102,7 @@ impl Trellis<'_> {
             earlier.clear();
             trie.collect(guesses.iter_mut().map(|guess| &mut guess.ending));
         }
+        guesses.retain(|guess| self.first.is_none_or(|pinned| guess.state == pinned));
         guesses.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         let found = |guess: &Guess| {
             let moves: Vec<_> = trie.moves(guess.ending).collect();

@@ -5,7 +5,7 @@
 
 use super::gap::{Gap, span};
 use super::search::Found;
-use super::{Gaps, Trellis};
+use super::{Gaps, Piece};
 use crate::analysis::decode::Step;
 use crate::analysis::decode::timing::{Cell, summarise};
 use crate::engine::Jump;
@@ -16,6 +16,9 @@ use std::collections::VecDeque;
 const NEGLIGIBLE: f64 = 1e-10;
 /// A route with less probability spreads its jumps evenly over the gap.
 const SLIGHT: f64 = 1e-4;
+
+/// Most pieces have a jump or two.
+type Few<T> = SmallVec<[T; 8]>;
 
 pub struct Weighing {
     pub found: Found,
@@ -28,30 +31,28 @@ pub struct Weighing {
     chances: RefCell<Vec<(f64, SmallVec<[f64; 6]>)>>,
 }
 
-impl Trellis<'_> {
-    /// `shares` are factors for the chain's jumps. `None` if the sequence's weight is lost.
-    pub(super) fn weigh(&self, gaps: &mut Gaps, found: Found, shares: &[f64]) -> Option<Weighing> {
-        let count = found.jumps.len();
+impl Piece<'_> {
+    /// `None` if the sequence's weight is lost.
+    pub(super) fn weigh(&self, gaps: &mut Gaps, found: Found) -> Option<Weighing> {
+        let (trellis, count) = (self.trellis, found.jumps.len());
         let mut weighing = Weighing {
-            ln_probability: found.jumps.iter().map(|&jump| shares[jump as usize].ln()).sum(),
-            bands: Vec::with_capacity(self.times.len()),
-            prospects: Vec::new(),
+            ln_probability: found.jumps.iter().map(|&jump| trellis.shares[jump as usize].ln()).sum(),
+            bands: Vec::with_capacity(self.rows().len()),
+            prospects: Vec::with_capacity(2 * self.rows().len()),
             chances: RefCell::new(vec![Default::default(); count + 1]),
             found,
         };
-        let jumps = weighing.found.jumps.iter().map(|&jump| self.chain.jumps[jump as usize].to);
-        let states: Vec<usize> = [weighing.found.first].into_iter().chain(jumps).collect();
-        let last = self.before(self.times.len());
-        let total: f64 = last.clone().map(|it| it.1).sum();
+        let jumps = weighing.found.jumps.iter().map(|&jump| trellis.chain.jumps[jump as usize].to);
+        let states: Few<usize> = [weighing.found.first].into_iter().chain(jumps).collect();
         // The weights of the positions from `latest` backwards.
-        let (mut latest, mut weights) =
-            (count, vec![last.clone().find(|it| it.0 == states[count])?.1 / total]);
-        let (mut earlier, mut before, mut beliefs) =
-            (Vec::new(), Vec::new(), vec![0.0; self.chain.states.len()]);
-        let mut usual = 0.0;
-        for row in (0..self.times.len()).rev() {
-            let Some((gap, _)) = gaps.before(row, self, &mut usual) else { continue };
-            before.extend(self.before(row));
+        let last = self.last_states().into_iter().find(|it| it.0 == states[count])?;
+        let (mut latest, mut weights): (_, Few<f64>) = (count, smallvec![last.1]);
+        let (mut earlier, mut before) = (Few::<f64>::new(), Vec::new());
+        let (mut beliefs, mut usual): (Few<f64>, _) =
+            (smallvec![0.0; trellis.chain.states.len()], self.usual);
+        for row in self.rows().rev() {
+            let Some((gap, _)) = gaps.before(row, trellis, &mut usual) else { continue };
+            before.extend(trellis.before(row));
             before.iter().for_each(|&(state, belief)| beliefs[state] = belief);
             let mut heaviest = 0.0_f64;
             for (lag, &weight) in weights.iter().enumerate() {
@@ -96,18 +97,19 @@ impl Trellis<'_> {
 
     /// The steps come first first, and name their jumps.
     pub(super) fn time(&self, gaps: &mut Gaps, weighing: &Weighing) -> Vec<Step> {
-        let (mut steps, mut usual, mut bands) = (Vec::new(), 0.0, weighing.bands.len());
+        let (mut steps, times) = (Vec::with_capacity(weighing.found.jumps.len()), self.trellis.times);
+        let (mut usual, mut bands) = (self.usual, weighing.bands.len());
         // The posterior of each position from the first jump without a time on, and where those jumps may lie.
         let (mut posterior, mut cells) = (vec![1.0], VecDeque::<Vec<Cell>>::new());
         let (mut later, mut routes) = (Vec::new(), Vec::new());
-        for row in 0..self.times.len() {
-            let Some((gap, _)) = gaps.before(row, self, &mut usual) else { continue };
+        for row in self.rows() {
+            let Some((gap, _)) = gaps.before(row, self.trellis, &mut usual) else { continue };
             bands -= 1;
             let (latest, end) = weighing.bands[bands];
             let begin = bands.checked_sub(1).map_or(0, |later| weighing.bands[later].1);
             let (first, prospects) = (steps.len(), &weighing.prospects[begin as usize..end as usize]);
             later.resize(latest as usize + 1 - first, 0.0);
-            cells.resize_with(cells.len().max(later.len() - 1), Vec::new);
+            cells.resize_with(cells.len().max(later.len() - 1), || Vec::with_capacity(32));
             for (from, &chance) in (first..).zip(&posterior).filter(|it| *it.1 > NEGLIGIBLE) {
                 let ends =
                     (from..=latest as usize).rev().zip(prospects).filter(|it| it.0 - from < gap.most_jumps());
@@ -119,9 +121,9 @@ impl Trellis<'_> {
                 {
                     later[to - first] += chance;
                     for jump in from..to {
-                        let times = (self.times[row] - span(self.times, row), self.times[row]);
+                        let ends = (times[row] - span(times, row), times[row]);
                         let density = (chance > SLIGHT).then(|| weighing.density(gap, from, jump, to));
-                        spread(&mut cells[jump - first], times, chance, density.as_deref().unwrap_or(&[1.0]));
+                        spread(&mut cells[jump - first], ends, chance, density.as_deref().unwrap_or(&[1.0]));
                     }
                 }
             }
